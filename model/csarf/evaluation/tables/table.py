@@ -18,7 +18,6 @@ from csarf.evaluation.tables.numbers import (
     read_numbers,
 )
 from csarf.evaluation.tables.source import Columns, Source, blaming, read_columns
-from csarf.evaluation.tables.time_doubts import warn_of_times
 from csarf.evaluation.tables.times import date_style, read_times
 from csarf.labels import Classes
 
@@ -71,8 +70,6 @@ class Table:
                 self._numbers(sampled[name])
         for column in (sampled[name] for name in times if name in sampled):
             self._times(column)
-            doubts = warn_of_times(column, self._dates[column.name])
-            self.layout = replace(self.layout, warnings=(*self.layout.warnings, *doubts))
 
     def count_rows(self) -> int:
         """The number of data rows. For CSV, the first call reads the whole file."""
