@@ -68,7 +68,7 @@ def looks_like_times(column: Column) -> bool:
     return 2 * int(is_time.sum()) > len(text)
 
 
-def date_style(batches: Iterable[Column]) -> DateStyle:
+def date_style(batches: Iterable[Column], time_format: str | None = None) -> DateStyle:
     """Read as far into one column as it takes to tell how it writes dates."""
     undecided = False
     for column in batches:
