@@ -92,7 +92,7 @@ VERDICTS = [
     ({"amount": "NaN"}, "invalid_field"),
     (b'{"amount": 1e999}', "malformed"),
     (f'{{"amount": {SECRET}}}'.encode(), "malformed"),
-    ({"Amount": SECRET}, "no_features"),
+    ({"amont": SECRET}, "no_features"),
 ]
 
 

@@ -32,9 +32,8 @@ class Decoder:
         self.schema = schema
         self._others = [schema.id, schema.label, *schema.categorical, *filter(None, [schema.time])]
         self._wanted = Wanted([*schema.numeric, *self._others])
-        self._wanted_of_label = Wanted(
-            filter(None, [schema.id, schema.label, schema.time, "id", "label"])
-        )
+        names = filter(None, ["id", "label", schema.id, schema.label, schema.time])
+        self._wanted_of_label = Wanted({name.casefold(): name for name in names}.values())
         self._plain = PlainReader(schema.numeric, self._others)
         # Python's equality already makes 1, 1.0 and true one key.
         self._usual_labels: dict[Any, int] = {None: UNLABELLED, "": UNLABELLED}

@@ -44,16 +44,20 @@ class Wanted:
 
     def __init__(self, names: Iterable[str]) -> None:
         self.names = frozenset(names)
-        self.parents = {name[:at] for name in self.names for at, c in enumerate(name) if c == "."}
+        self.by_folded: dict[str, list[str]] = {}
+        for name in sorted(self.names):
+            self.by_folded.setdefault(name.casefold(), []).append(name)
+        self.parents = {n[:at] for n in self.by_folded for at, c in enumerate(n) if c == "."}
 
 
 def read_fields(payload: bytes | None, wanted: Wanted) -> tuple[dict[str, Any], int]:
-    """The wanted fields, and the number of others."""
+    """The wanted fields, in any letter case, and the number of others."""
     message: dict[str, Any] = parse(payload, _OBJECT, MAX_MESSAGE_BYTES)
     if message.keys() <= wanted.names:
         return message, 0
 
     found: dict[str, Any] = {}
+    respelt: list[tuple[str, Any]] = []
     n_unknown = n_fields = 0
     # Paths that can lead to no wanted field are None, so that long keys are never joined.
     waiting: list[tuple[str | None, Any, int]] = [("", message, 1)]
@@ -66,17 +70,35 @@ def read_fields(payload: bytes | None, wanted: Wanted) -> tuple[dict[str, Any], 
         for key, value in container.items() if type(container) is dict else enumerate(container):
             name = None if path is None else f"{path}{key}"
             if name in wanted.names:
-                if name in found:
-                    raise Refusal("invalid_field", f"The field {name!r} is given twice.", name)
-                found[name] = value
+                _put(found, name, value)
                 continue
-            n_unknown += name is not None and name not in wanted.parents
+            folded = name and name.casefold()
+            if folded in wanted.by_folded:
+                respelt.append((folded, value))
+                continue
+            n_unknown += name is not None and folded not in wanted.parents
             if type(value) in (dict, list):
-                leads_on = type(value) is dict and name in wanted.parents
+                leads_on = type(value) is dict and folded in wanted.parents
                 waiting.append((f"{name}." if leads_on else None, value, depth + 1))
             elif type(value) is str and len(value) > MAX_STRING:
                 raise Refusal("too_large", f"A string is over {MAX_STRING:,} characters.")
+
+    exact = set(found)  # the schema's own spelling wins
+    for folded, value in respelt:
+        names = [name for name in wanted.by_folded[folded] if name not in exact]
+        if len(names) > 1:
+            detail = f"A field could be {names[0]!r} or {names[1]!r}. Spell it as the schema does."
+            raise Refusal("invalid_field", detail, names[0])
+        if names:
+            _put(found, names[0], value)
+        n_unknown += not names
     return found, n_unknown
+
+
+def _put(found: dict[str, Any], name: str, value: Any) -> None:
+    if name in found:
+        raise Refusal("invalid_field", f"The field {name!r} is given twice.", name)
+    found[name] = value
 
 
 def _too_deep() -> Refusal:

@@ -41,7 +41,7 @@ def test_a_batch_gives_the_single_scores_in_order(client):
     "body",
     [
         b'{"amount": 1, "label": 0}',
-        b'{"Amount": 1}',
+        b'{"amont": 1}',
         b'{"amount": "NaN"}',
         b'{"amount": NaN}',
         b'{"amount": "inf"}',

@@ -31,6 +31,29 @@ def test_features_come_in_the_schemas_order():
     assert list(read.values) == [12.5, 30.0, category_code("DE")]
 
 
+def test_a_field_matches_in_any_letter_case():
+    message = {"ID": "t1", "Amount": 5, "age": 30, "CARD": {"Country": "DE"}, "Label": 1}
+    read = decode(message, categorical=["card.country"])
+
+    assert (read.id, read.label, read.n_unknown_fields) == ("t1", 1, 0)
+    assert list(read.values) == [5, 30, category_code("DE")]
+
+
+@pytest.mark.parametrize("schema", [{}, {"id": "ID"}, {"id": "tx", "label": "is_fraud"}])
+def test_a_labels_fields_match_in_any_letter_case(schema):
+    label = Decoder(config(schema).fields).late_label(b'{"Id": "t1", "LABEL": 1}', 5.0)
+
+    assert (label.id, label.label) == ("t1", 1)
+
+
+def test_the_schemas_own_spelling_wins_and_a_doubt_is_refused():
+    read = decode({"Amount": 1, "amount": 2})
+
+    assert (read.values[0], read.n_unknown_fields) == (2, 1)
+    assert "'amount' is given twice" in refusal_of({"Amount": 1, "AMOUNT": 2}).detail
+    assert "'AGE' or 'age'" in refusal_of({"Age": 1}, numeric=["amount", "age", "AGE"]).detail
+
+
 def test_absent_fields_are_missing_and_others_are_counted():
     read = decode({"amount": 1, "age": None, "note": "x", "basket": [1, {"a": 2}]})
 
@@ -107,7 +130,7 @@ def test_eight_digits_are_a_date_as_text_and_seconds_as_a_number():
         ({"amount": 1, "ts": "20260230"}, "invalid_field"),
         ({"amount": 1, "ts": "05/01/2026"}, "invalid_field"),
         ({"amount": 1, "ts": NOON * 1e6}, "invalid_field"),
-        ({"Amount": 1, "Age": 3}, "no_features"),
+        ({"amont": 1, "aeg": 3}, "no_features"),
         pytest.param(b" " * (fields.MAX_MESSAGE_BYTES + 1), "too_large", id="bytes"),
         pytest.param(b'{"amount":1,"a":' + b"[" * 40 + b"]" * 40 + b"}", "too_large", id="depth"),
         pytest.param(b'{"a":' + b"[" * 400_000, "too_large", id="great depth"),
@@ -120,7 +143,7 @@ def test_refusals(message, fault):
 
 
 def test_misspelt_features_are_told_the_expected_names():
-    assert "amount, age, country" in refusal_of({"Amount": 1}).detail
+    assert "amount, age, country" in refusal_of({"amont": 1}).detail
 
 
 def test_schema_registry_framing_is_named():
