@@ -52,6 +52,10 @@ class MockCluster:
     def set_topic_error(self, name, code):
         _call("mock_topic_set_error", self._cluster, name.encode(), code)
 
+    def advertise(self, port):
+        """Have clients come back through another port on loopback."""
+        _call("mock_broker_set_host_port", self._cluster, 1, b"127.0.0.1", port)
+
     def go_down(self):
         _call("mock_broker_set_down", self._cluster, 1)
 

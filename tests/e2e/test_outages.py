@@ -9,6 +9,7 @@ import signal
 import pytest
 from confluent_kafka import KafkaError
 
+from csarf.errors import InputError
 from csarf_service.config import load_config
 from csarf_service.obstacles import Obstacle, WorkerFailed
 from csarf_service.state.checkpoints import Checkpoints
@@ -17,6 +18,7 @@ from csarf_service.worker.commands import SetPaused, Start
 from tests.e2e.harness import process_state
 from tests.mock_cluster import PRODUCE_REQUEST
 from tests.service.samples import payments
+from tests.size_limit import SizeLimit
 from tests.waiting import eventually
 
 pytestmark = pytest.mark.brokers("mock")
@@ -100,12 +102,21 @@ def test_a_stop_with_outputs_undelivered_saves_nothing_and_the_next_start_repeat
     assert len({score["id"] for score in topics.scores()}) == 50
 
 
-def test_a_batch_too_large_for_its_topic_is_named_with_the_remedy(broker, topics, learner_of):
+def test_a_batch_too_large_for_its_topic_is_split(broker, topics, learner_of):
+    topics.send(payments(500))
+    with SizeLimit(broker, topics.name("scores"), max_bytes=5000) as limit:
+        learner_of(kafka={"bootstrap_servers": limit.address}).until_graded(500).stop()
+
+    assert limit.n_refused
+    assert sorted(score["model_version"] for score in topics.scores()) == list(range(500))
+
+
+def test_a_topic_that_takes_no_record_at_all_stops_the_learner(broker, topics, learner_of):
     topics.send(payments(5))
     broker.refuse(PRODUCE_REQUEST, KafkaError.MSG_SIZE_TOO_LARGE, 10_000)
-    learner = learner_of()
 
-    learner.until(lambda: learner.obstacle and "lower batch.size" in learner.obstacle.detail)
+    with pytest.raises(InputError, match=r"-scores' allows. Raise its max\.message\.bytes"):
+        learner_of().until(lambda: False)
 
 
 def test_a_message_too_large_for_the_dead_letters_is_cut_short(topics, learner_of):

@@ -10,6 +10,7 @@ from confluent_kafka import Message as Delivery
 
 from csarf_service.config import Kafka
 from csarf_service.feed.sources import Message
+from csarf_service.kafka import faults
 from csarf_service.kafka.producer import LastingProducer
 from csarf_service.kafka.topics import Topics
 from csarf_service.obstacles import Obstacle
@@ -61,6 +62,7 @@ def send(kafka: Kafka, messages: Iterable[Message]) -> Counter[str]:
         raise Obstacle(
             "undelivered_outputs",
             f"{len(failures):,} of the first {counts.total():,} messages didn't reach "
-            f"{' or '.join(map(repr, counts))}, and no more were sent: {failures[0].str()}",
+            f"{' or '.join(map(repr, counts))}, and no more were sent: "
+            f"{failures[0].str().rstrip('.')}.{faults.remedy(failures[0])}",
         )
     return counts

@@ -15,6 +15,8 @@ from csarf_service.config import Kafka
 Client = TypeVar("Client")
 
 REQUEST_SECONDS = 3
+# A topic's max.message.bytes limits a whole batch. Smaller ones would slow a distant broker.
+BATCH_BYTES = 100_000
 _CLOSE_SECONDS = 2
 
 log = logging.getLogger(__name__)
@@ -65,8 +67,7 @@ def producer(kafka: Kafka, on_failure: Callable[..., None] | None, **tuning: Any
     required: dict[str, Any] = {"enable.idempotence": True}
     if on_failure:
         required |= {"on_delivery": on_failure, "delivery.report.only.error": True}
-    # A topic's max.message.bytes limits a whole batch. Smaller ones would slow a distant broker.
-    defaults = {"partitioner": "murmur2_random", "batch.size": 100_000}
+    defaults = {"partitioner": "murmur2_random", "batch.size": BATCH_BYTES}
     return _build(Producer, kafka, defaults | tuning, required)
 
 

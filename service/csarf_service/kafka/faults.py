@@ -22,9 +22,13 @@ def obstacle(action: str, error: KafkaError, otherwise: Cause = "broker_unreacha
         return Obstacle("login_failed", f"{detail} The login failed: check [kafka.client].")
     if error.code() in ACL_ERRORS:
         return Obstacle("not_authorized", f"{detail} This client lacks an ACL for it.")
+    return Obstacle(otherwise, detail + remedy(error))
+
+
+def remedy(error: KafkaError) -> str:
     if error.code() == KafkaError.MSG_SIZE_TOO_LARGE:
-        detail += " Raise the topic's max.message.bytes, or lower batch.size in [kafka.client]."
-    return Obstacle(otherwise, detail)
+        return " Raise the topic's max.message.bytes, or lower batch.size in [kafka.client]."
+    return ""
 
 
 @contextlib.contextmanager

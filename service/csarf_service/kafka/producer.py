@@ -1,12 +1,12 @@
 """A producer that outlasts fatal errors."""
 
 import contextlib
-import functools
 import time
 from collections.abc import Callable
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Producer
+from pydantic import SecretStr
 
 from csarf_service.config import Kafka
 from csarf_service.kafka import clients
@@ -19,8 +19,18 @@ class LastingProducer:
     """
 
     def __init__(self, kafka: Kafka, on_failure: Callable[..., None] | None, **tuning: Any) -> None:
-        self._build = functools.partial(clients.producer, kafka, on_failure, **tuning)
+        self._kafka, self._on_failure, self._tuning = kafka, on_failure, tuning
         self._client: Producer | None = self._build()
+
+    @property
+    def batch_bytes(self) -> int:
+        given = self._kafka.client.get("batch.size")
+        return int(given.get_secret_value()) if given else clients.BATCH_BYTES
+
+    def halve_batches(self) -> None:
+        """Only once `flush` has returned 0, since it takes a new client."""
+        client = self._kafka.client | {"batch.size": SecretStr(str(max(self.batch_bytes // 2, 1)))}
+        self._kafka, self._client = self._kafka.model_copy(update={"client": client}), None
 
     def produce(
         self, topic: str, value: bytes | None, key: str | bytes | None, **more: Any
@@ -53,6 +63,9 @@ class LastingProducer:
             if n_waiting == 0 or time.monotonic() > deadline:
                 return n_waiting
             time.sleep(0.002)
+
+    def _build(self) -> Producer:
+        return clients.producer(self._kafka, self._on_failure, **self._tuning)
 
     def _retire(self, client: Producer) -> None:
         """The client has logged the cause."""

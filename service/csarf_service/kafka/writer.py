@@ -1,12 +1,14 @@
 """Writing the pipeline's outputs, and knowing when the broker has them all."""
 
 import collections
+import logging
 import time
 from typing import Any
 
 import msgspec
 from confluent_kafka import KafkaError, KafkaException, Message
 
+from csarf.errors import InputError
 from csarf_service.config import Kafka
 from csarf_service.core.messages import DeadLetter, Outputs
 from csarf_service.kafka import faults
@@ -16,6 +18,7 @@ from csarf_service.obstacles import Obstacle
 _RETRY_SECONDS = 1
 _DRAIN_SECONDS = 3
 
+log = logging.getLogger(__name__)
 
 _Outgoing = tuple[str, bytes | None, bytes | None, list[tuple[str, Any]] | None]  # with its headers
 
@@ -29,6 +32,8 @@ class Writer:
         self._unsent: collections.deque[_Outgoing] = collections.deque()
         self._retry_at = 0.0
         self._refusal: Obstacle | None = None
+        self._is_batch_too_large = False
+        self._too_large_for: str | None = None  # a topic that can't take even one record
 
     def send(self, outputs: Outputs) -> None:
         topic, encode = self._kafka.scores_topic, msgspec.json.encode
@@ -61,6 +66,17 @@ class Writer:
             time.sleep(0.005)
 
     def _hand_over(self) -> None:
+        if self._too_large_for:
+            raise InputError(
+                f"A single record is larger than the topic {self._too_large_for!r} allows. Raise "
+                "its max.message.bytes, and start again: nothing is lost."
+            )
+        if self._is_batch_too_large:
+            if self._producer.flush(0):
+                return
+            self._producer.halve_batches()
+            self._is_batch_too_large = False
+            log.info("Writing batches of %d bytes, to fit a topic.", self._producer.batch_bytes)
         now = time.monotonic()
         while self._unsent and now >= self._retry_at:
             outgoing = self._unsent.popleft()
@@ -85,13 +101,16 @@ class Writer:
         self._retry((message.topic() or "", message.value(), message.key(), None), error)
 
     def _retry(self, outgoing: _Outgoing, error: KafkaError) -> None:
-        is_too_large = error.code() == KafkaError.MSG_SIZE_TOO_LARGE
         topic, value, key, headers = outgoing
-        if is_too_large and headers and (value or key):
-            outgoing = _halved(outgoing)
-        else:
+        if error.code() != KafkaError.MSG_SIZE_TOO_LARGE:
             self._refusal = faults.obstacle(f"write to {topic!r}", error, "undelivered_outputs")
             self._retry_at = time.monotonic() + _RETRY_SECONDS
+        elif self._producer.batch_bytes > max(len(value or b"") + len(key or b""), 1):
+            self._is_batch_too_large = True  # it may have shared its batch
+        elif headers and (value or key):
+            outgoing = _halved(outgoing)
+        else:
+            self._too_large_for = topic
         self._unsent.append(outgoing)
 
     def _dead_letter(self, letter: DeadLetter) -> _Outgoing:
