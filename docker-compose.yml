@@ -102,6 +102,10 @@ services:
     image: grafana/grafana:13.2.3
     ports: ["127.0.0.1:3000:3000"]
     environment:
+      # No account, since a default password is public. Logins are off too, for a volume that has one.
+      GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION: "true"
+      GF_AUTH_BASIC_ENABLED: "false"
+      GF_AUTH_DISABLE_LOGIN_FORM: "true"
       GF_AUTH_ANONYMOUS_ENABLED: "true"
       GF_AUTH_ANONYMOUS_ORG_ROLE: Viewer
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/csarf.json

@@ -89,6 +89,14 @@ def test_the_stack_creates_every_topic_that_the_service_uses():
     assert set(created) == {value for key, value in Kafka() if key.endswith("_topic")}
 
 
+def test_grafana_has_no_account_to_log_in_to():
+    settings = SERVICES["grafana"]["environment"]
+
+    assert settings["GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION"] == "true"
+    assert settings["GF_AUTH_DISABLE_LOGIN_FORM"] == "true"
+    assert settings["GF_AUTH_BASIC_ENABLED"] == "false"
+
+
 @pytest.mark.parametrize("name", SERVICES)
 def test_a_container_is_pinned_private_and_mounts_what_exists(name):
     service = SERVICES[name]
