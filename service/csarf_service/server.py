@@ -16,11 +16,13 @@ import uvloop
 from csarf.errors import InputError
 from csarf.warmup import compile_scoring
 from csarf_service.api.backend import Backend
+from csarf_service.api.connections import Connection
 from csarf_service.kafka.recorder import Recorder
 from csarf_service.worker.commands import Start
 from csarf_service.worker.process import WorkerProcess
 
 _TICK_SECONDS = 0.1
+_TICKS_A_SECOND = 10  # uvicorn's
 _GRACE_SECONDS = 2  # for requests in flight, and again for their records
 _SLOW_START_SECONDS = 4
 _SLOW_START = "Getting ready. The first start on a machine compiles the model, which takes a while."
@@ -34,6 +36,13 @@ class _Server(uvicorn.Server):
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield
+
+    async def on_tick(self, counter: int) -> bool:
+        if counter % _TICKS_A_SECOND == 0:
+            for connection in list(self.server_state.connections):
+                assert isinstance(connection, Connection)
+                connection.close_if_stalled(time.monotonic())
+        return await super().on_tick(counter)
 
 
 class Service:
@@ -78,6 +87,8 @@ class Service:
         if self._should_run:
             settings = uvicorn.Config(
                 self._app,
+                http=Connection,
+                ws="none",
                 log_config=None,
                 access_log=False,
                 timeout_graceful_shutdown=_GRACE_SECONDS,

@@ -26,7 +26,7 @@ class Access:
     def __init__(self, http: Http) -> None:
         self._api_keys, self._admin_keys = _digests(http.api_keys), _digests(http.admin_keys)
         self.for_users: dict[str, Any] = {}
-        self.for_admins: dict[str, Any] = {"dependencies": [Depends(_refuse_other_sites)]}
+        self.for_admins: dict[str, Any] = {}
         if http.has_keys:
             self.for_users = {"dependencies": [Depends(self._user)], "responses": _REFUSALS}
             self.for_admins = {"dependencies": [Depends(self._admin)], "responses": _REFUSALS}
@@ -48,12 +48,6 @@ class Access:
     async def _admin(self, bearer: _Bearer) -> None:
         if not await self._user(bearer):
             raise HTTPException(403, "This needs one of http.admin_keys.")
-
-
-async def _refuse_other_sites(request: Request) -> None:
-    """Without keys, any web page could have its visitor's browser post to loopback."""
-    if request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
-        raise HTTPException(403, "Another site's page may not operate the model.")
 
 
 def _is_among(offered: bytes, digests: Sequence[bytes]) -> bool:

@@ -11,6 +11,7 @@ from csarf_service.api.access import Access
 from csarf_service.api.backend import Backend
 from csarf_service.api.bodies import Intake
 from csarf_service.api.metrics import ServiceCollector
+from csarf_service.api.origins import RefuseOtherSites
 from csarf_service.api.timing import TimeRequests
 
 
@@ -25,6 +26,8 @@ def build_app(backend: Backend) -> FastAPI:
     app.state.intake = Intake()
     registry = CollectorRegistry()
     registry.register(ServiceCollector(backend))
+    if not backend.config.http.has_keys:
+        app.add_middleware(RefuseOtherSites, http=backend.config.http)
     app.add_middleware(TimeRequests, registry=registry)
     access = Access(backend.config.http)
     app.router.routes.insert(0, scoring.shortcut(backend, access))

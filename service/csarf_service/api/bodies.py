@@ -12,7 +12,7 @@ from csarf_service.core.messages import Refusal
 
 MAX_BATCH = 10_000
 MAX_BATCH_BYTES = 16_000_000
-MAX_BYTES_AT_ONCE, READ_SECONDS = 256_000_000, 60
+MAX_BYTES_AT_ONCE = 256_000_000
 _ALWAYS_READ_BYTES = 64_000  # large bodies don't crowd out single transactions
 _ITEMS_BETWEEN_PAUSES = 50  # a long list lets other requests in between
 
@@ -41,23 +41,19 @@ class Intake:
         _check_size(int(request.headers.get("content-length", 0)), max_bytes)
         chunk, has_more = await _receive(request)
         _check_size(len(chunk), max_bytes)
-        # Most come whole, and need no timer.
         return await self._read_rest(request, chunk, max_bytes) if has_more else chunk
 
     async def _read_rest(self, request: Request, first: bytes, max_bytes: int) -> bytes:
         body, has_more = bytearray(first), True
         self._n_bytes += len(first)
         try:
-            async with asyncio.timeout(READ_SECONDS):
-                while has_more:
-                    if self._n_bytes > MAX_BYTES_AT_ONCE and len(body) > _ALWAYS_READ_BYTES:
-                        raise HTTPException(503, "Too many large bodies are arriving. Try again.")
-                    chunk, has_more = await _receive(request)
-                    body += chunk
-                    self._n_bytes += len(chunk)
-                    _check_size(len(body), max_bytes)
-        except TimeoutError:
-            raise Refusal("malformed", f"The body took over {READ_SECONDS} seconds.") from None
+            while has_more:
+                if self._n_bytes > MAX_BYTES_AT_ONCE and len(body) > _ALWAYS_READ_BYTES:
+                    raise HTTPException(503, "Too many large bodies are arriving. Try again.")
+                chunk, has_more = await _receive(request)
+                body += chunk
+                self._n_bytes += len(chunk)
+                _check_size(len(body), max_bytes)
         finally:
             self._n_bytes -= len(body)
         return bytes(body)

@@ -4,7 +4,6 @@ import json
 import re
 import urllib.error
 import urllib.parse
-import urllib.request
 from http.client import HTTPException
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,6 +12,7 @@ from typer import Argument, Option, Typer
 
 from csarf.errors import InputError
 from csarf.sealed import write_atomically
+from csarf_service import http_client
 
 _LOCAL = "http://127.0.0.1:8000"
 _ADDRESS = r"https?://(\w[\w.-]*|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[\w./~%-]*)?"
@@ -97,11 +97,9 @@ def _call(method: str, url: str, route: str, key: str | None, media_type: str) -
         raise InputError(f"--url must be an address such as {_LOCAL}.")
     if key and not re.fullmatch(r"[!-~]+", key):
         raise InputError("The key must be printable ASCII, without spaces.")
-    request = urllib.request.Request(f"{url.rstrip('/')}/v1/model/{route}", method=method)
-    if key:
-        request.add_unredirected_header("Authorization", f"Bearer {key}")
+    address = f"{url.rstrip('/')}/v1/model/{route}"
     try:
-        with urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS) as reply:
+        with http_client.call(address, key, _TIMEOUT_SECONDS, method) as reply:
             if reply.headers.get_content_type() != media_type:  # such as a proxy's login page
                 raise InputError(f"{url} doesn't answer as csarf does. Check --url.")
             return bytes(reply.read())

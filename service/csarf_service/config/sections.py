@@ -158,6 +158,7 @@ class Http(Section):
     api_keys: Keys = ()
     admin_keys: Keys = ()
     allow_unauthenticated: bool = False
+    allowed_hosts: Names = ()
 
     @property
     def has_keys(self) -> bool:

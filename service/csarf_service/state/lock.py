@@ -1,4 +1,4 @@
-"""One process to a state folder."""
+"""One process to a state folder, and no other user."""
 
 import contextlib
 import fcntl
@@ -9,14 +9,23 @@ from pathlib import Path
 from csarf.errors import InputError
 
 _PATIENCE_SECONDS = 3  # for a learner that was just killed to let go
+_CONTENTS = (
+    "lock",
+    "checkpoint-*",
+    "pending.sqlite*",
+    "cached-model.*",
+    "models",
+    "models/*.csarf",
+)
 
 
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """The system releases the lock however the process ends."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(0o700, parents=True, exist_ok=True)
         file = (folder / "lock").open("a")
+        _make_private(folder)
     except OSError as error:
         raise InputError(f"Can't write to the state folder {folder}: {error.strerror}.") from None
     with file:
@@ -32,3 +41,14 @@ def locked(folder: Path) -> Iterator[None]:
                     ) from None
                 time.sleep(0.1)
         yield
+
+
+def _make_private(folder: Path) -> None:
+    """For a folder that was made or restored with wider rights."""
+    ours = {path for pattern in _CONTENTS for path in folder.glob(pattern)}
+    if ours.issuperset(folder.iterdir()):  # or it may be /tmp, which others need
+        ours.add(folder)
+    for path in ours:
+        # The root of a mounted volume may be another user's.
+        with contextlib.suppress(PermissionError, FileNotFoundError):
+            path.chmod(0o700 if path.is_dir() else 0o600)

@@ -51,6 +51,7 @@ def _job(start: Start, channel: Channel) -> Job:
 
 
 def main() -> None:
+    os.umask(0o077)  # the state holds transactions' values
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     channel = Channel(socket.socket(fileno=int(sys.argv[1])))
     start: Start = channel.receive()

@@ -3,13 +3,13 @@
 import logging
 import time
 import urllib.error
-import urllib.request
 from http import HTTPStatus
 from http.client import HTTPException
 
 from csarf import modelfile
 from csarf.errors import InputError
 from csarf.summary import summarize
+from csarf_service import http_client
 from csarf_service.config import Config
 from csarf_service.core.adoption import check_served
 from csarf_service.core.scoring import Edition
@@ -68,13 +68,8 @@ class Subscription:
         return ""
 
     def _download(self) -> Export | None:
-        request = urllib.request.Request(self._url)
-        if self._etag:
-            request.add_header("If-None-Match", self._etag)
-        if self._key:
-            request.add_unredirected_header("Authorization", f"Bearer {self._key}")
         try:
-            with urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS) as reply:
+            with http_client.call(self._url, self._key, _TIMEOUT_SECONDS, etag=self._etag) as reply:
                 generation = int(reply.headers.get(GENERATION_HEADER, 0))
                 return Export(reply.read(), generation, reply.headers.get("ETag", ""))
         except urllib.error.HTTPError as error:

@@ -33,7 +33,8 @@ def client_of(cluster):
         view = ModelView(core.edition(), summarize(core.model), core.quality())
         status = Status(core.counts, {}, Losses(), None, LearnerStatus(time.time(), False, None))
         worker = SimpleNamespace(report=Report(view, status), is_healthy=True)
-        client = TestClient(build_app(Backend(settings, "all", worker, Recorder(settings.kafka))))
+        app = build_app(Backend(settings, "all", worker, Recorder(settings.kafka)))
+        client = TestClient(app, base_url="http://localhost:8000")
         client.worker = worker
         return client
 

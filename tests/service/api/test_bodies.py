@@ -5,9 +5,7 @@ import httpx2
 from csarf_service.api import bodies
 
 
-def test_stalled_bodies_are_bounded_in_bytes_and_time_and_crowd_out_no_small_one(
-    client, monkeypatch
-):
+def test_stalled_bodies_are_bounded_in_bytes_and_crowd_out_no_small_one(client, monkeypatch):
     monkeypatch.setattr(bodies, "MAX_BYTES_AT_ONCE", 150_000)
     large = b'[{"amount": 1}' + b" " * 100_000 + b"]"
 
@@ -20,7 +18,7 @@ def test_stalled_bodies_are_bounded_in_bytes_and_time_and_crowd_out_no_small_one
             await asyncio.Event().wait()
 
         transport = httpx2.ASGITransport(client.app)
-        async with httpx2.AsyncClient(transport=transport, base_url="http://app") as http:
+        async with httpx2.AsyncClient(transport=transport, base_url="http://localhost") as http:
             stalled = asyncio.create_task(http.post("/v1/score/batch", content=stalling()))
             await has_stalled.wait()
             assert (await http.post("/v1/score/batch", content=large)).status_code == 503
@@ -28,10 +26,6 @@ def test_stalled_bodies_are_bounded_in_bytes_and_time_and_crowd_out_no_small_one
             stalled.cancel()
             await asyncio.wait([stalled])
 
-            monkeypatch.setattr(bodies, "READ_SECONDS", 0.01)
-            reply = await http.post("/v1/score/batch", content=stalling())
-            assert (reply.status_code, "took over" in reply.text) == (422, True)
-            monkeypatch.setattr(bodies, "READ_SECONDS", 60)
             assert (await http.post("/v1/score/batch", content=large)).status_code == 200
 
     asyncio.run(scenario())
