@@ -14,6 +14,7 @@ Document = TypeVar("Document")
 
 _HEADER = struct.Struct("<8sI32s")  # magic, format version, SHA-256 of the body
 _MAX_CAUSE = 300  # it may quote the file
+_OWNER_ONLY = 0o600  # a model holds values from the rows that it learned
 
 
 class Format(NamedTuple):
@@ -51,10 +52,15 @@ class Format(NamedTuple):
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """After a crash or a full disk, `path` is either as it was or complete."""
+    """Write a file that only its owner can read.
+
+    After a crash or a full disk, `path` is either as it was or complete.
+    """
     partial = path.with_name(f"{path.name}.partial")
+    partial.unlink(missing_ok=True)  # someone may hold a leftover one open
     try:
-        with partial.open("wb") as file:
+        with open(partial, "xb", opener=_open_private) as file:
+            partial.chmod(_OWNER_ONLY)  # a umask may take away even the owner's rights
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
@@ -67,3 +73,7 @@ def write_atomically(path: Path, data: bytes) -> None:
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def _open_private(path: str, flags: int) -> int:
+    return os.open(path, flags, _OWNER_ONLY)
