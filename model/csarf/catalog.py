@@ -3,12 +3,12 @@
 from typing import Any
 
 from csarf.errors import InputError
-from csarf.parameters import BASELINES, STRATEGIES, Parameters
+from csarf.parameters import BASELINES, DEFAULT_STRATEGY, STRATEGIES, Parameters
 
 _STRATEGIES = {f"csarf-{name}": name for name in STRATEGIES} | {name: name for name in BASELINES}
 
 NAMES = tuple(_STRATEGIES)
-DEFAULT_NAME = "csarf-calibrated"
+DEFAULT_NAME = f"csarf-{DEFAULT_STRATEGY}"
 
 
 def parameters_of(name: str, **arguments: Any) -> Parameters:

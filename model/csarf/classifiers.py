@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from csarf.encoding import encode_dict, warn_if_all_unknown
 from csarf.errors import InputError
 from csarf.estimator import ForestClassifier
 from csarf.explanation import Explanation
 from csarf.labels import Label
-from csarf.parameters import DEFAULT_MEMORY_MB, STRATEGIES
+from csarf.parameters import DEFAULT_MEMORY_MB, DEFAULT_STRATEGY, STRATEGIES
 
 
 class CSARFClassifier(ForestClassifier):
     """Cost-sensitive Adaptive Random Forest, for streams in which one class is rare.
 
     In a dict or frame, numbers are numeric features, strings are categories, and None or NaN is
-    missing. Features may appear and vanish at any time.
+    missing. Features may appear and vanish at any time, but scoring a row that has none of the
+    model's features is an error.
 
     Parameters
     ----------
@@ -30,15 +30,17 @@ class CSARFClassifier(ForestClassifier):
     window_size
         Number of recent labels that set the costs and say which class is the rarer.
     strategy
-        `"global"` applies the costs to the forest's vote, and favours recall. `"local"` applies
-        them to each tree's, and favours F1. `"calibrated"` gives a real probability, and compares
-        it with a threshold of its own, so the larger probability isn't always `predict_one`.
+        `"calibrated"` gives a probability, and compares it with a threshold of its own, so the
+        larger probability isn't always `predict_one`. The paper's two give cost-adjusted votes:
+        `"global"` applies the costs to the forest's vote, and favours recall, and `"local"`
+        applies them to each tree's, and favours F1.
     seed
         One seed gives one model, whatever the batch size and `n_jobs`. None picks a random one.
     n_jobs
         Threads that the trees of a batch run on, or -1 for one a core.
     costs
-        A fixed 2x2 matrix, indexed [predicted][actual] with fraud as 1, in place of the window's.
+        For `"global"` and `"local"`, a fixed 2x2 matrix in place of the window's costs. It is
+        indexed [predicted][actual], with fraud as 1.
     objective
         What `"calibrated"` tunes its threshold for: `"f1"` of the fraud class (the default),
         `"macro_f1"` or `"macro_recall"`.
@@ -82,7 +84,7 @@ class CSARFClassifier(ForestClassifier):
         max_features: float = 0.8,
         lambda_value: float = 6,
         window_size: int = 10_000,
-        strategy: str = "global",
+        strategy: str = DEFAULT_STRATEGY,
         seed: int | None = 1,
         n_jobs: int = 1,
         *,
@@ -113,6 +115,5 @@ class CSARFClassifier(ForestClassifier):
         """Each feature's contribution to the log-odds of `x`, and a base that all rows share."""
         if self._model.parameters.strategy != "calibrated":
             raise InputError('Only strategy="calibrated" explains its scores.')
-        rows = encode_dict(x, self._model.features.is_category)
-        warn_if_all_unknown(x, self._model.features.is_category)
+        rows = self._model.encode_for_scoring(x)
         return self._model.view().score(rows, explain_above=np.array([-1.0])).explanations[0]

@@ -6,11 +6,9 @@ import math
 import numbers
 import re
 import unicodedata
-import warnings
 import zlib
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from itertools import islice
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -19,6 +17,7 @@ import numpy as np
 from csarf.engine.layout import Floats
 from csarf.errors import InputError
 from csarf.features import Feature, Rows
+from csarf.names import no_known_features
 
 Kinds = Mapping[Hashable, bool]  # for each known feature, whether it is categorical
 
@@ -64,25 +63,17 @@ def encode_table(table: Any, known: Kinds) -> Rows:
     else:
         frame = as_frame(table)
         if known and all(map(_is_position, known)) and not any(map(_is_position, frame.columns)):
-            raise InputError(
-                "The model learned an array's unnamed columns, and this frame's have names. "
-                "Pass an array with the same columns, such as X.to_numpy(), or train on a frame."
+            raise no_known_features(
+                frame.columns,
+                known,
+                "It learned an array's unnamed columns. Pass an array with the same columns, such "
+                "as X.to_numpy(), or train on a frame.",
             )
         columns = [_encode_series(frame.get_column(name), known) for name in frame.columns]
         rows = _stack(columns, len(frame))
     if np.isinf(rows.values).any():
         raise _not_finite(rows.features[int(np.isinf(rows.values).any(axis=0).argmax())].name)
     return rows
-
-
-def warn_if_all_unknown(names: Collection[Hashable], known: Kinds, stacklevel: int = 3) -> None:
-    """Features may come and go, so this can't be an error."""
-    if names and known and known.keys().isdisjoint(names):
-        warnings.warn(
-            "The model has learned none of these features, so their values can't affect the "
-            f"score. It knows names such as {list(islice(known, 3))}, and letter case counts.",
-            stacklevel=stacklevel,
-        )
 
 
 def as_frame(table: Any) -> nw.DataFrame[Any]:
@@ -105,6 +96,8 @@ def _encode_array(array: Any, known: Kinds) -> Rows:
     if array.ndim != 2:
         raise InputError(f"X must have two dimensions, rows and features, got shape {array.shape}.")
     names = range(array.shape[1])
+    if known and not any(map(_is_position, known)):
+        raise no_known_features(names, known, "An array's columns have no names. Pass a frame.")
     for name in known:
         if name not in names:
             raise InputError(

@@ -13,10 +13,12 @@ from numpy.typing import NDArray
 from river import base
 
 from csarf import modelfile
-from csarf.encoding import as_frame, encode_table, warn_if_all_unknown
+from csarf.encoding import as_frame, encode_table
 from csarf.engine.layout import Flags, Floats
 from csarf.errors import InputError
+from csarf.features import Rows
 from csarf.model import Model
+from csarf.names import check_names
 from csarf.parameters import Parameters, unknown_strategy
 from csarf.targets import read_label, read_labels, read_weight, read_weights
 from csarf.voting import Scores
@@ -68,13 +70,11 @@ class ForestClassifier(base.MiniBatchClassifier):
     def predict_proba_one(self, x: dict[Hashable, Any], **kwargs: Any) -> dict[Any, float]:
         """The score of each class, legit first."""
         (legit, fraud), (score, _) = self._model.classes.values, self._model.score_dict(x)
-        warn_if_all_unknown(x, self._model.features.is_category)
         return {legit: 1 - score, fraud: score}
 
     def predict_one(self, x: dict[Hashable, Any], **kwargs: Any) -> Any:
         """The decision, as one of the caller's label values."""
         _, is_fraud = self._model.score_dict(x)
-        warn_if_all_unknown(x, self._model.features.is_category)
         return self._model.classes.values[is_fraud]
 
     def learn_many(self, X: Any, y: Any, w: Any = 1.0) -> None:
@@ -85,7 +85,10 @@ class ForestClassifier(base.MiniBatchClassifier):
         """Score each row and then learn it, in one pass."""
         rows = encode_table(X, self._model.features.is_category)
         labels, classes = read_labels(y, len(rows.values), self._model.classes)
-        scores = self._model.test_then_train(rows, labels, read_weights(w, len(labels)))
+        weights = read_weights(w, len(labels))
+        if len(weights) and not weights.any():  # only learning makes new names known
+            self._check_names(rows)
+        scores = self._model.test_then_train(rows, labels, weights)
         self._model.classes = classes
         return Predictions(scores.score, self._as_labels(scores.is_fraud))
 
@@ -142,10 +145,12 @@ class ForestClassifier(base.MiniBatchClassifier):
                 vars(self).setdefault(name, value)
 
     def _score_many(self, X: Any) -> Scores:
-        known = self._model.features.is_category
-        rows = encode_table(X, known)
-        warn_if_all_unknown([feature.name for feature in rows.features], known, stacklevel=4)
+        rows = encode_table(X, self._model.features.is_category)
+        self._check_names(rows)
         return self._model.view().score(rows)
+
+    def _check_names(self, rows: Rows) -> None:
+        check_names([feature.name for feature in rows.features], self._model.features.is_category)
 
     def _as_labels(self, is_fraud: Flags) -> NDArray[Any]:
         legit, fraud = self._model.classes.values

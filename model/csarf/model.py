@@ -15,11 +15,14 @@ from csarf.errors import InputError
 from csarf.features import MAX_FEATURES, Feature, Features, Rows
 from csarf.forest import Forest, Voters, blank_votes
 from csarf.labels import Classes
+from csarf.names import check_names
 from csarf.parameters import Parameters
 from csarf.storage import aligned_zeros
 from csarf.voting import Scores, Sheet, Voting, new_voting
 
 CHUNK_ROWS = 8192  # bounds the working memory, whatever the size of a batch
+# In a stream of sparse dicts, the first rows may share no name. These many are let through.
+_EARLY_ROWS_PER_FEATURE, _MAX_EARLY_ROWS = 10, 100
 
 _slide_window = unchecked(vote.slide_window)
 
@@ -121,10 +124,20 @@ class Model:
         if desk.lay_out(x):
             scores = desk.score(self.forest, self.voting, self._cost_ratio())
         else:
-            scores = self.view().score(encode_dict(x, self.features.is_category))
+            scores = self.view().score(self.encode_for_scoring(x))
         answer = scores.score.item(), scores.is_fraud.item()
         self._desks.append(desk)
         return answer
+
+    def encode_for_scoring(self, x: dict[Hashable, Any]) -> Rows:
+        """Refuses a dict whose names aren't the model's."""
+        known = self.features.is_category
+        rows = encode_dict(x, known)
+        n_early_rows = min(_EARLY_ROWS_PER_FEATURE * len(known), _MAX_EARLY_ROWS)
+        # A key without a value is the same as no key, so a dict of those is empty.
+        if self.class_counts[1].sum() >= n_early_rows and not np.isnan(rows.values).all():
+            check_names(x, known)
+        return rows
 
     def learn_dict(self, x: dict[Hashable, Any], label: int, weight: float) -> None:
         desk = self._take_desk()

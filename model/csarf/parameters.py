@@ -11,6 +11,7 @@ from csarf.errors import InputError
 from csarf.labels import Label, can_name_a_class, same
 
 STRATEGIES = ("global", "local", "calibrated")
+DEFAULT_STRATEGY = "calibrated"
 BASELINES = ("arf", "arf-re")  # the paper's other forests, which have classes of their own
 OBJECTIVES = ("f1", "macro_f1", "macro_recall")
 MAX_MODELS = 1000
@@ -28,7 +29,7 @@ class Parameters:
     max_features: float = 0.8
     lambda_value: float = 6
     window_size: int = 10_000
-    strategy: str = "global"
+    strategy: str = DEFAULT_STRATEGY
     seed: int | None = 1
     n_jobs: int = 1
     costs: Any = None

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import pickle
 import shutil
 import tomllib
 import zlib
@@ -11,6 +12,7 @@ import msgspec
 import pytest
 from pydantic import SecretStr
 
+from csarf import CSARFClassifier
 from csarf.decisions import DECISIONS
 from csarf_service.config import load_config
 from csarf_service.core.messages import Position, Record
@@ -81,6 +83,18 @@ def test_a_model_file_scores_as_it_did_and_learns_on(folder, recorded, name):
     for _ in range(200):
         model.learn_one(PROBES[0], "fraud")
     assert (answers[0][1], model.predict_one(PROBES[0])) == ("ok", "fraud")
+
+
+@pytest.mark.parametrize("strategy", ["global", "local", "calibrated"])
+def test_a_saved_model_keeps_its_strategy_through_pickles_and_clones(folder, recorded, strategy):
+    loaded = CSARFClassifier.load(folder / f"csarf-{strategy}.csarf")
+    unpickled = pickle.loads(pickle.dumps(loaded))
+
+    for model in (loaded, unpickled, loaded.clone(), unpickled.clone()):
+        assert model.strategy == model._model.parameters.strategy == strategy
+    for model in (unpickled, loaded.clone(include_attributes=True)):
+        answers = [[model.predict_proba_one(x)["fraud"], model.predict_one(x)] for x in PROBES]
+        assert_holds(answers, recorded[f"csarf-{strategy}"])
 
 
 @pytest.mark.parametrize("name", STATES)

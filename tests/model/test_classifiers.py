@@ -4,6 +4,7 @@ import pytest
 from river import checks, compose, evaluate, metrics, preprocessing
 
 from csarf import CSARFClassifier
+from csarf.catalog import DEFAULT_NAME, parameters_of
 from tests.model.estimators import EVERY_STRATEGY, estimator
 from tests.model.streams import balanced_accuracy, named, one_by_one, shifted
 
@@ -14,6 +15,22 @@ def test_rivers_checks_pass_with_none_skipped(strategy):
 
     assert not model._unit_test_skips()
     checks.check_estimator(model)
+
+
+def test_the_default_score_is_a_probability():
+    X, y = shifted(10_000, useful=1, fraud_share=0.02)
+    model = CSARFClassifier()
+    model.learn_many(X[:8000], y[:8000])
+
+    scores = [model.predict_proba_one(dict(enumerate(row)))[True] for row in X[8000:]]
+
+    assert np.mean(scores) == pytest.approx(y[8000:].mean(), abs=0.005)
+    assert model.strategy == parameters_of(DEFAULT_NAME).strategy == "calibrated"
+
+
+def test_costs_without_a_strategy_that_takes_them_are_refused():
+    with pytest.raises(ValueError, match=r"ignored by 'calibrated'\. It needs the global or local"):
+        CSARFClassifier(costs=[[0, 5], [1, 0]])
 
 
 def test_it_ends_a_river_pipeline():
@@ -47,7 +64,9 @@ def test_progressive_validation_agrees_with_test_then_train():
 
 
 def test_a_clone_has_the_arguments_but_has_learned_nothing():
-    model = CSARFClassifier(n_models=3, costs=[[0, 5], [1, 0]], positive="fraud", negative="ok")
+    model = CSARFClassifier(
+        n_models=3, strategy="global", costs=[[0, 5], [1, 0]], positive="fraud", negative="ok"
+    )
     model.learn_one({}, "fraud")
 
     clone = model.clone()
@@ -70,7 +89,8 @@ def test_global_flags_more_frauds_and_local_fewer_legitimate_rows():
 def test_fixed_costs_multiply_the_odds_by_the_ratio_of_regrets():
     X, y = shifted(1000, useful=1)
     even, costly = (
-        CSARFClassifier(costs=costs) for costs in ([[0, 1], [1, 0]], np.array([[1, 45], [3, 5]]))
+        CSARFClassifier(strategy="global", costs=costs)
+        for costs in ([[0, 1], [1, 0]], np.array([[1, 45], [3, 5]]))
     )
     plain = even.test_then_train(X, y).score
 

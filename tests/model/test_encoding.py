@@ -124,7 +124,7 @@ def test_a_table_that_cannot_be_read_says_why(table, message):
 
 @pytest.mark.parametrize("known", [{"amount": False}, {0: False, 1: False, 2: False}])
 def test_an_array_must_hold_the_columns_that_were_learned(known):
-    with pytest.raises(InputError, match="array of 2 unnamed columns"):
+    with pytest.raises(InputError, match=r"array of 2 unnamed columns|columns have no names"):
         encode_table(np.ones((1, 2)), known)
 
 

@@ -91,7 +91,7 @@ def test_no_rows_give_no_rows_of_the_usual_type(kind):
     [(pd.DataFrame, False, "fraud"), (pl.DataFrame, "False", "fraud"), (pl.DataFrame, 0, -1)],
 )
 def test_a_frame_is_answered_before_the_negative_is_known(kind, legit, fraud):
-    model = trained(kind({"a": [1.0]}), [fraud], positive=fraud)
+    model = trained(kind({"a": [1.0]}), [fraud], strategy="global", positive=fraud)
 
     assert list(model.predict_many(kind({"a": [2.0, 1.0]}))) == [legit, fraud]
 
@@ -128,21 +128,6 @@ def test_a_named_frame_is_refused_after_an_array(frame):
         trained(X).predict_proba_many(frame)
 
 
-@pytest.mark.filterwarnings("error")
-def test_scoring_only_unknown_features_warns_the_caller_and_learning_them_does_not():
-    model, other = trained(named(X), strategy="calibrated"), named(X).rename(str.lower)
-    row = other.row(0, named=True)
-    scorers = model.predict_many, model.predict_one, model.predict_proba_one, model.explain_one
-
-    for score, x in zip(scorers, (other, row, row, row), strict=True):
-        with pytest.warns(UserWarning, match="none of these features") as caught:
-            score(x)
-        assert caught[0].filename == __file__
-    model.predict_one({})
-    model.learn_many(other, Y)
-    model.predict_many(other)
-
-
 @pytest.mark.parametrize(
     ("strategy", "change"),
     [("calibrated", {"threshold": 0.001}), ("global", {"costs": [[0, 1e9], [1, 0]]})],
@@ -163,7 +148,7 @@ def test_an_argument_that_is_set_later_takes_effect(strategy, change):
     [
         ("n_models", 3, "fixed when a model is built"),
         ("positive", "fraud", "fixed when a model is built"),
-        ("threshold", 0.5, "would be ignored"),
+        ("costs", [[0, 5], [1, 0]], "would be ignored"),
         ("max_memory_mb", 0, "must be over 0"),
     ],
 )

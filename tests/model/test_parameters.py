@@ -36,7 +36,7 @@ BAD = {
 def test_a_bad_argument_is_named_with_its_value(name):
     for value in BAD[name]:
         with pytest.raises(InputError, match=name) as error:
-            CSARFClassifier(**{name: value})
+            CSARFClassifier(**{"strategy": "global", name: value})
         assert repr(value) in str(error.value)
 
 

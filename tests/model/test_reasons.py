@@ -64,7 +64,9 @@ def test_contributions_and_one_base_add_up_to_the_log_odds(n_learned):
     if n_learned:
         model.learn_many(frame(rows[:n_learned]), y[:n_learned])
 
-    assert_adds_up_from_one_base(model, [*rows[:5], *rows[-30:], {}, {"a": 1e300}, {"new": 1}])
+    assert_adds_up_from_one_base(
+        model, [*rows[:5], *rows[-30:], {}, {"a": 1e300}, {"a": 1, "new": 1}]
+    )
 
 
 def test_before_any_split_the_vote_goes_to_the_category_that_varies():
@@ -80,4 +82,4 @@ def test_before_any_split_the_vote_goes_to_the_category_that_varies():
 
 def test_a_strategy_without_probabilities_says_that_it_cannot_explain():
     with pytest.raises(InputError, match="calibrated"):
-        CSARFClassifier().explain_one({"a": 1})
+        CSARFClassifier(strategy="global").explain_one({"a": 1})

@@ -16,7 +16,9 @@ class Rig:
 
     def __init__(self, numbers="", categories=""):
         features = [Feature(name, name in categories) for name in numbers + categories]
-        self.model = Model(Parameters(n_models=1, max_features=1), Features(features))
+        self.model = Model(
+            Parameters(n_models=1, max_features=1, strategy="global"), Features(features)
+        )
         self.forest = self.model.forest
         self.forest.rules = self.forest.rules._replace(poisson_cdf=ALWAYS_ONE, max_leaves=1)
         self.twin = Node()
