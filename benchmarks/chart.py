@@ -10,9 +10,11 @@ from matplotlib.ticker import EngFormatter
 from benchmarks.engine import OURS
 from benchmarks.timing import Measurement
 
+_CONDITIONS = "csarf takes one batch, with the global strategy. The others take a row at a time."
+
 
 def draw(measured: Mapping[str, Mapping[str, Measurement]], path: Path) -> None:
-    figure = Figure(figsize=(7.5, 0.3 + 1.5 * len(measured)), layout="constrained")
+    figure = Figure(figsize=(7.5, 0.5 + 1.5 * len(measured)), layout="constrained")
     panels = figure.subplots(len(measured), squeeze=False)[:, 0]
     for axes, (stream, forests) in zip(panels, measured.items(), strict=True):
         rates = [forest.median_rate for forest in forests.values()]
@@ -26,6 +28,7 @@ def draw(measured: Mapping[str, Mapping[str, Measurement]], path: Path) -> None:
         axes.margins(x=0.12)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.spines[["top", "right"]].set_visible(False)
+    figure.supxlabel(_CONDITIONS, size=9)
     path.parent.mkdir(parents=True, exist_ok=True)
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "csarf"}):
         figure.savefig(path, metadata={"Date": None, "Creator": None})
