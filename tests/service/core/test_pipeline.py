@@ -10,7 +10,7 @@ def pipeline(**sections):
 
 
 def test_each_transaction_is_scored_as_the_library_would_before_learning_it():
-    messages, model, expected = list(payments(600)), CSARFClassifier(), []
+    messages, model, expected = list(payments(600)), CSARFClassifier(strategy="global"), []
     for message in messages:
         x = {name: message[name] for name in ("amount", "age", "country")}
         expected.append((message["id"], model.predict_proba_one(x)[1], bool(model.predict_one(x))))
