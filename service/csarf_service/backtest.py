@@ -36,13 +36,13 @@ class Backtest(NamedTuple):
     was_suspended: bool
 
 
-def run_backtest(config: Config, batches: Iterable[Batch], warmup: int = 0) -> Backtest:
+def run_backtest(config: Config, batches: Iterable[Batch]) -> Backtest:
     """`config` needs [labels], and the batches need label times, as `lateness` gives them."""
     # Without a name, SQLite keeps it in the temporary folder, and even a kill leaves nothing.
     with closing(sqlite3.connect("")) as database:
         try:
             ledger = SqliteLedger(database, config.fields.kinds, Mark())
-            return _Player(config, Pipeline(config, ledger=ledger)).play(batches, warmup)
+            return _Player(config, Pipeline(config, ledger=ledger)).play(batches)
         except sqlite3.OperationalError as error:
             raise InputError(
                 f"Pending transactions can't be kept in the temporary folder ({error}). "
@@ -63,7 +63,7 @@ class _Player:
         self._store_scores = pipeline.agenda.on_scored
         pipeline.agenda.on_scored, pipeline.agenda.on_graded = self._note_scores, self._note_grades
 
-    def play(self, batches: Iterable[Batch], warmup: int) -> Backtest:
+    def play(self, batches: Iterable[Batch]) -> Backtest:
         pipeline, config = self._pipeline, self._config
         schedule = Schedule[Event](_as_labels)
         for batch in batches:
@@ -85,7 +85,7 @@ class _Player:
             labels=np.frombuffer(self._labels, np.int8),
             scores=np.frombuffer(self._scores, np.float64),
             decisions=np.frombuffer(self._decisions, np.uint8),
-            warmup=warmup,
+            warmup=0,
             drifts=np.array(self._drifts, dtype=np.int64),
             model=pipeline.model,
             amounts=np.frombuffer(self._amounts, np.float64) if config.fields.amount else None,

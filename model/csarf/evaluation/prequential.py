@@ -48,6 +48,7 @@ class Run:
     model: Model  # as it stood after the last row
     amounts: Floats | None = None  # as `stakes` gives them
     prices: Prices | None = None
+    n_repeats: int = 0  # rows whose id came before; they have no label here
 
     @property
     def gives_probabilities(self) -> bool:
@@ -122,7 +123,7 @@ def require_both_classes(run: Run) -> None:
         raise InputError(
             f"the {len(is_fraud):,} labelled rows {after} hold one class only, "
             f"{'fraud' if is_fraud[0] else 'legit'}, and grading needs both. "
-            "Put the rows in order of time, not of label, or lower --warmup."
+            "Name the time column with --time if the rows are sorted by label, or lower --warmup."
         )
 
 

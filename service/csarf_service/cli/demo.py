@@ -38,16 +38,22 @@ def demo(
     amount: options.Amount = None,
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
+    keep: options.Keep = None,
+    time_format: options.TimeFormat = None,
 ) -> None:
     """Run the whole service on an embedded broker, fed by a payments simulator or by a file."""
-    columns = positive, id_, time, amount, ignore, categorical
+    columns = positive, id_, time, amount, ignore, categorical, keep, time_format
+    n_rows: int | None
     if data and label:
         if label_delay is not None and not time:
             raise InputError("--label-delay with --data needs --time, the file's time column.")
         table = tables.infer(data, label, *columns)
         schema = schema_of(table.layout)
-        n_rows = tables.check_all_rows(lateness.batches_of(data, table, label_delay))
-        example = next(table.batches()).features.row(0, named=True)
+        coverage = tables.check_all_rows(lateness.batches_of(data, table, label_delay))
+        if coverage.is_skewed_to_fraud:
+            raise InputError(f"{data}: {coverage}. Label the legitimate rows too.")
+        first = next(table.batches_in_file_order(table.layout.features))
+        n_rows, example = coverage.n_rows, first.features.row(0, named=True)
     elif data:
         raise InputError("--data needs --label, the column that says which rows are fraud.")
     elif label or any(columns):

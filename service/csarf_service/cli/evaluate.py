@@ -13,14 +13,14 @@ from typer import Option
 from csarf import modelfile
 from csarf.catalog import DEFAULT_NAME, NAMES
 from csarf.decisions import SAVINGS
-from csarf.engine.layout import FRAUD, UNLABELLED
 from csarf.errors import InputError
 from csarf.evaluation.prequential import Run, require_both_classes
 from csarf.evaluation.report.predictions import write_predictions
 from csarf.evaluation.tables import Batch, Table
+from csarf.evaluation.tables.source import blaming
 from csarf.parameters import OBJECTIVES
 from csarf_service.cli import options, outputs, results, tables
-from csarf_service.cli.runs import with_instant_labels, with_late_labels
+from csarf_service.cli.runs import with_instant_labels, with_late_labels, without_delay
 from csarf_service.cli.trial import Missing, Trial
 from csarf_service.feed import sources
 from csarf_service.logs import stderr
@@ -38,7 +38,14 @@ Models = Annotated[
     ),
 ]
 Seed = Annotated[int, Option(help="The same seed gives the same results.")]
-Warmup = Annotated[int, Option(min=0, help="The first rows, which are learned but not graded.")]
+Warmup = Annotated[
+    int | None,
+    Option(
+        min=0,
+        help="The first rows, which are learned but not graded.",
+        show_default="1000, or until the first late label is learned",
+    ),
+]
 Objective = Annotated[
     str | None,
     Option(
@@ -113,7 +120,7 @@ def evaluate(
     label: options.Label,
     names: Models = None,
     seed: Seed = 1,
-    warmup: Warmup = 1000,
+    warmup: Warmup = None,
     objective: Objective = None,
     max_alert_rate: MaxAlertRate = None,
     review_cost: ReviewCost = None,
@@ -133,6 +140,8 @@ def evaluate(
     amount: options.Amount = None,
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
+    keep: options.Keep = None,
+    time_format: options.TimeFormat = None,
 ) -> None:
     """Grade models on a file, without Kafka: each row is scored, and then learned."""
     models = list(dict.fromkeys(names or [DEFAULT_NAME]))
@@ -156,16 +165,17 @@ def evaluate(
         raise InputError(f"{flag} takes one model, and --model names {len(models)}. Choose one.")
     outputs.check(file, {"--predictions": predictions, "--report": report, "--save": save})
 
-    columns = positive, id_, time, amount, ignore, categorical, label_time
+    columns = positive, id_, time, amount, ignore, categorical, keep, time_format, label_time
     table = tables.infer(file, label, *columns, allow_frauds_only=missing == "legit")
     configs = trial.configs(table.layout)
     warnings: list[str] = []
     if trial.labels:
-        runs, warnings = with_late_labels(configs, file, table, warmup, label_delay)
+        runs, warnings = with_late_labels(configs, table, warmup, trial)
         tables.print_warnings(warnings)
     else:
-        runs = with_instant_labels(configs, table, warmup)
-    _require_both_classes(file, runs[0], trial)
+        runs = with_instant_labels(configs, table, warmup, trial)
+    with blaming(file):
+        require_both_classes(runs[0])
 
     # The files come first, so that a closed pipe on standard output doesn't cost them.
     if save:
@@ -174,14 +184,12 @@ def evaluate(
             modelfile.save(runs[0].model, draft)
     if predictions:
         with outputs.draft_of("--predictions", predictions) as draft:
-            write_predictions(draft, runs[0], _ids(file, table, runs[0]))
+            write_predictions(draft, runs[0], _ids(file, table, runs[0]), table.order)
     if report:
         logging.getLogger("matplotlib").setLevel(logging.WARNING)
         from csarf.evaluation.report import page  # matplotlib is slow to load, and large
 
-        instant = (
-            with_instant_labels(configs, table, warmup, runs[0].labels) if trial.labels else []
-        )
+        instant = without_delay(configs, table, runs[0]) if trial.labels else []
         layout = replace(table.layout, warnings=(*table.layout.warnings, *warnings))
         html = page.render(file.name, layout, runs, beta, instant)
         with outputs.draft_of("--report", report) as draft:
@@ -191,31 +199,15 @@ def evaluate(
         stderr.print(f"Wrote {path}.", soft_wrap=True)
 
 
-def _require_both_classes(file: Path, run: Run, trial: Trial) -> None:
-    try:
-        require_both_classes(run)
-    except InputError as error:
-        labels = trial.labels
-        if (
-            labels
-            and labels.missing == "ignore"
-            and set(np.unique(run.labels)) == {FRAUD, UNLABELLED}
-        ):
-            raise InputError(
-                f"{file}: only frauds get a label, and grading needs both classes. "
-                "Add --missing legit, so that a row without one counts as legitimate."
-            ) from None
-        raise InputError(f"{file}: {error}") from None
-
-
 def _ids(file: Path, table: Table, run: Run) -> Iterator[pl.Series]:
     """The ids that `replay` would send. The file is parsed again only if it has its own."""
     if table.layout.id:
-        batches = table.batches(with_features=False)
+        batches = table.batches_in_file_order(features=())
     else:
-        batches = (
-            Batch(start, pl.DataFrame(), run.labels[start : start + _IDS_AT_ONCE], None, None)
-            for start in range(0, len(run.labels), _IDS_AT_ONCE)
+        n_rows = len(run.labels)
+        parts = (
+            np.arange(n, min(n + _IDS_AT_ONCE, n_rows)) for n in range(0, n_rows, _IDS_AT_ONCE)
         )
+        batches = (Batch(rows, pl.DataFrame(), run.labels[rows], None, None) for rows in parts)
     digest = sources.file_digest(file)
     return (sources.row_ids(batch, digest) for batch in batches)

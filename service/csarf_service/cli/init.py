@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
-from csarf.engine.layout import LEGIT
 from csarf.errors import InputError
+from csarf.evaluation.tables.coverage import labels_only_frauds
 from csarf_service.cli import options, tables
 from csarf_service.config.template import render
 
@@ -22,17 +22,34 @@ def init(
     amount: options.Amount = None,
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
+    keep: options.Keep = None,
+    time_format: options.TimeFormat = None,
 ) -> None:
     """Write a commented config, with the schema inferred from a sample of your data."""
     if output.exists():
         raise InputError(f"{output} already exists. Delete it, or name another file with --output.")
-    columns = positive, id_, time, amount, ignore, categorical
+    columns = positive, id_, time, amount, ignore, categorical, keep, time_format
     table = tables.infer(file, label, *columns, allow_frauds_only=True)
-    if not any(LEGIT in batch.labels for batch in table.batches(with_features=False)):
-        advice = f'In {output}, uncomment the [labels] section that has missing = "legit".'
-        tables.print_warnings([f"Only frauds have labels, and learning needs both. {advice}"])
-    output.write_text(render(table.layout), encoding="utf-8")
+    frauds_only = labels_only_frauds(table)
+    output.write_text(render(table.layout, frauds_only), encoding="utf-8")
+
     config = [] if output == options.DEFAULT_CONFIG else ["--config", str(output)]
-    print(f"Wrote {output}. Check its schema and its broker, then run these in two terminals:")
+    replay = ["csarf", "replay", str(file), *config]
+    notes = []
+    if time_format:
+        replay += ["--time-format", time_format]
+        notes.append(
+            "Your own messages must give the time as ISO 8601 or epoch seconds, as replay does."
+        )
+    if frauds_only:
+        replay += ["--label-delay", "0s"]  # so that frauds wait for maturity, as other rows do
+        notes.append(
+            'Legitimate rows lack labels, so [labels] has missing = "legit". Please check it.'
+        )
+    tables.print_warnings(notes)
+    can_replay = time or not frauds_only
+    run = "these in two terminals" if can_replay else "this (to replay the file, it needs --time)"
+    print(f"Wrote {output}. Check its schema and its broker, then run {run}:")
     print(" ", shlex.join(["csarf", "serve", *config]))
-    print(" ", shlex.join(["csarf", "replay", str(file), *config]))
+    if can_replay:
+        print(" ", shlex.join(replay))

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from csarf.errors import InputError
-from csarf_service.config import Config
+from csarf.evaluation.tables.coverage import LabelCoverage
+from csarf_service.config import Config, Labels
 from csarf_service.feed.lateness import check_delay
 
 
@@ -22,3 +23,17 @@ def check_config(flag: str, delay: float | None, config: Config, path: Path) -> 
     if not config.labels:
         raise InputError(f"{flag} needs [labels] in {path}, or the service won't read the labels.")
     check_delay(delay, config.labels, "labels.maturity")
+
+
+def check_coverage(
+    file: Path, coverage: LabelCoverage, flag: str | None, labels: Labels | None
+) -> None:
+    """Refuse a replay from which the service would grade and learn frauds alone."""
+    if not coverage.is_skewed_to_fraud:
+        return
+    if labels and (flag if labels.missing == "legit" else coverage.n_legit):
+        return
+    raise InputError(
+        f'{file}: {coverage}. If a row without a label is legitimate, set missing = "legit" '
+        "under [labels], and give --label-time or --label-delay."
+    )

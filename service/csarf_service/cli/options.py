@@ -39,9 +39,25 @@ Id = Annotated[
 Time = Annotated[
     str | None, Option(help="The time column; not a feature.", rich_help_panel=_COLUMNS)
 ]
+TimeFormat = Annotated[
+    str | None,
+    Option(
+        metavar="FORMAT",
+        help="How times are written, if in doubt: excel, epoch, or a pattern such as %d%m%Y.",
+        rich_help_panel=_COLUMNS,
+    ),
+]
 Amount = Annotated[str | None, Option(help="The amount column.", rich_help_panel=_COLUMNS)]
 Ignore = Annotated[
     list[str] | None, Option(metavar="A,B", help="Columns to leave out.", rich_help_panel=_COLUMNS)
+]
+Keep = Annotated[
+    list[str] | None,
+    Option(
+        metavar="A,B",
+        help="Columns to use even if they look like ids, or give the label away.",
+        rich_help_panel=_COLUMNS,
+    ),
 ]
 Categorical = Annotated[
     list[str] | None,

@@ -15,21 +15,23 @@ def replay(
     rate: options.Rate = 0,
     label_delay: options.LabelDelay = None,
     label_time: options.LabelTime = None,
+    time_format: options.TimeFormat = None,
 ) -> None:
     """Send a file's rows to the topics, reading it by the config's schema."""
     settings = load_config(config)
     if flag := late.given_flag(label_delay, label_time):
         late.check_config(flag, label_delay, settings, config)
-    table = open_table(file, sources.layout_of(settings.fields, label_time))
+    table = open_table(file, sources.layout_of(settings.fields, label_time, time_format))
     if flag and not (table.layout.time and table.layout.label):
         role = "label" if table.layout.time else "time"
         raise InputError(f"{flag} needs a {role} column in {file}, named by schema.{role}.")
     tables.warn(table.layout)
-    n_rows = tables.check_all_rows(lateness.batches_of(file, table, label_delay))
+    coverage = tables.check_all_rows(lateness.batches_of(file, table, label_delay))
+    late.check_coverage(file, coverage, flag, settings.labels)
 
     batches = lateness.batches_of(file, table, label_delay)
     kafka, messages = settings.kafka, sources.from_file(file, batches, settings.fields)
-    sent = sender.send(kafka, _tracked(sender.paced(messages, rate), n_rows))
+    sent = sender.send(kafka, _tracked(sender.paced(messages, rate), coverage.n_rows))
     labels = f", and {sent[kafka.labels_topic]:,} labels to {kafka.labels_topic!r}" if flag else ""
     topic = kafka.transactions_topic
     print(f"Sent {sent[topic]:,} transactions to {topic!r}{labels}.")

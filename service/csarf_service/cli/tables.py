@@ -5,7 +5,17 @@ from pathlib import Path
 
 from rich.progress import MofNCompleteColumn, Progress
 
-from csarf.evaluation.tables import Batch, ColumnChoices, Layout, Table, describe, infer_table
+from csarf.errors import InputError
+from csarf.evaluation.tables import (
+    Batch,
+    ColumnChoices,
+    Layout,
+    Table,
+    describe,
+    infer_table,
+    screen_features,
+)
+from csarf.evaluation.tables.coverage import LabelCoverage
 from csarf.evaluation.tables.description import UNUSED
 from csarf_service.logs import stderr
 
@@ -19,12 +29,17 @@ def infer(
     amount: str | None,
     ignore: list[str] | None,
     categorical: list[str] | None,
+    keep: list[str] | None,
+    time_format: str | None,
     label_time: str | None = None,
     allow_frauds_only: bool = False,
 ) -> Table:
+    if time_format is not None and not (time and time_format):
+        raise InputError("--time-format needs a format, and --time, the column that it is for.")
     roles = id_, time, amount, _names(ignore), _names(categorical), label_time
-    choices = ColumnChoices(label, positive, *roles, allow_frauds_only)
+    choices = ColumnChoices(label, positive, *roles, allow_frauds_only, _names(keep), time_format)
     table = infer_table(path, choices)
+    table.layout = screen_features(table)
     for role, columns in describe(table.layout).items():
         if role != UNUSED:
             _print_role(role, columns)
@@ -57,9 +72,9 @@ def tracked(batches: Iterable[Batch], title: str, total: int | None = None) -> I
             progress.advance(task, len(batch.labels))
 
 
-def check_all_rows(batches: Iterable[Batch]) -> int:
+def check_all_rows(batches: Iterable[Batch]) -> LabelCoverage:
     """Read the file once, so that a fault in its last row is found before its first is sent."""
-    return sum(len(batch.labels) for batch in tracked(batches, "Checking the file"))
+    return LabelCoverage.of(tracked(batches, "Checking the file"))
 
 
 def _print_role(role: str, columns: str) -> None:

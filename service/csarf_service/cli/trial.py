@@ -1,16 +1,20 @@
 """The flags of `csarf evaluate` that stand for the service's settings."""
 
+import math
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from csarf.catalog import DEFAULT_NAME, parameters_of
 from csarf.decisions import SAVINGS
 from csarf.errors import InputError
 from csarf.evaluation.tables import Layout
+from csarf.evaluation.tables.coverage import LabelCoverage
 from csarf.parameters import OBJECTIVES
 from csarf_service.cli import late
 from csarf_service.config import Config, Labels
 from csarf_service.config.template import schema_of
+from csarf_service.config.values import DAY
 from csarf_service.feed.lateness import check_delay
 
 Missing = Literal["ignore", "legit"]
@@ -46,6 +50,27 @@ class Trial:
         self._check_objective()
         self._check_money(amount)
         self._check_labels(time)
+
+    def check_coverage(self, file: Path, coverage: LabelCoverage) -> None:
+        """Refuse to let a default decide which labels count, when the figures hang on it."""
+        labels = self.labels
+        if coverage.is_skewed_to_fraud and self.missing != "legit":
+            advice = "Add --missing legit, so that a row without a label counts as legitimate"
+            if not labels:
+                advice += ", with --time and --label-delay or --label-time"
+            if not coverage.n_legit:
+                raise InputError(f"{file}: {coverage}, and grading needs both classes. {advice}.")
+            if not self.missing:
+                raise InputError(f"{file}: {coverage}. {advice}; --missing ignore leaves it out.")
+        if labels and not self.maturity:
+            waited = labels.kept_seconds if labels.missing == "legit" else labels.maturity
+            if coverage.longest_delay > waited:
+                days = math.ceil(coverage.longest_delay / DAY)
+                raise InputError(
+                    f"{file}: labels come up to {days:,} days late, and those past "
+                    f"{waited / DAY:g} days would be lost. Add --maturity {days}d to wait for "
+                    f"them, or --maturity {labels.maturity / DAY:g}d to go without."
+                )
 
     def configs(self, layout: Layout) -> list[Config]:
         """One for each model. Unlike the service's, they take nothing from the environment."""

@@ -40,10 +40,10 @@ name = "{model}"
 # missing = "ignore"  # a transaction without one by maturity is dropped
 # maturity = "30d"
 
-# [labels]  # when only frauds are reported: labels are graded and learned at maturity, not before
-# missing = "legit"  # a transaction without one by then is legitimate
-# unverified = ["review", "block"]  # the decisions that stop a payment, so no chargeback comes
-# maturity = "30d"
+{off}[labels]  # when only frauds are reported: labels are graded and learned only at maturity
+{off}missing = "legit"  # a transaction without one by then is legitimate
+{off}unverified = ["review", "block"]  # the decisions that stop a payment, so no chargeback comes
+{off}maturity = "30d"
 
 # [costs]  # in the amount's currency
 # review = 5.0
@@ -72,10 +72,13 @@ def schema_of(layout: Layout) -> dict[str, Any]:
     return {key: value for key, value in schema.items() if value is not None}
 
 
-def render(layout: Layout) -> str:
+def render(layout: Layout, frauds_only: bool = False) -> str:
+    """With `frauds_only`, the [labels] section for chargebacks is turned on."""
     lines = [f"{key} = {_toml(value)}" for key, value in schema_of(layout).items()]
     lines += [f"# Not used: {_toml(name)}, {_toml(why)}" for name, why in layout.unused.items()]
-    return _TEMPLATE.format(schema="\n".join(lines), model=DEFAULT_NAME)
+    return _TEMPLATE.format(
+        schema="\n".join(lines), model=DEFAULT_NAME, off="" if frauds_only else "# "
+    )
 
 
 def _toml(value: str | Sequence[str]) -> str:

@@ -1,6 +1,5 @@
-"""When a file's labels arrive, and whether its times can be played in order."""
+"""When a file's labels arrive, and whether its times can be played."""
 
-import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -17,8 +16,6 @@ _LATEST = 1e11  # a message's larger times are read as milliseconds
 
 def batches_of(path: Path, table: Table, delay: float | None) -> Iterator[Batch]:
     """With `label_times` if labels are late: by `delay` seconds, or by the table's own column."""
-    if delay is None and not table.layout.label_time:
-        return table.batches()
     return _checked(path, delayed(table.batches(), delay))
 
 
@@ -39,27 +36,23 @@ def check_delay(delay: float | None, labels: Labels, maturity_name: str) -> None
 
 
 def _checked(path: Path, batches: Iterable[Batch]) -> Iterator[Batch]:
-    latest = -math.inf
     for batch in batches:
-        for is_wrong, fault in _faults(batch, latest):
+        for is_wrong, fault in _faults(batch):
             if is_wrong.any():
-                row = batch.first_row + int(is_wrong.argmax()) + 1
+                row = batch.rows[is_wrong].min() + 1
                 raise InputError(f"{path}: data row {row:,} {fault}")
-        assert batch.times is not None
-        latest = batch.times.max(initial=latest)
         yield batch
 
 
-def _faults(batch: Batch, latest: float) -> Iterator[tuple[Flags, str]]:
+def _faults(batch: Batch) -> Iterator[tuple[Flags, str]]:
     times, label_times = batch.times, batch.label_times
-    assert times is not None
-    assert label_times is not None
+    if times is None:
+        return
+    yield (times < TIME_RANGE[0]) | (times > _LATEST), "is dated outside the years 1900 to 5000."
+    if label_times is None:
+        return
     has_label = batch.labels != UNLABELLED
     yield np.isnan(times), "has no time, which late labels need. Fill it in, or remove the row."
-    yield (
-        np.diff(times, prepend=latest) < 0,
-        "is earlier than the row before it. Late labels need the file sorted by time.",
-    )
     yield (
         has_label & (label_times < times),
         "has a label time before its own time. A date alone is read as that day's start, in UTC.",
@@ -68,7 +61,4 @@ def _faults(batch: Batch, latest: float) -> Iterator[tuple[Flags, str]]:
         (batch.labels == FRAUD) & np.isnan(label_times),
         "is a fraud with no label time. Fill it in, or empty the label if it never came.",
     )
-    yield (
-        (times < TIME_RANGE[0]) | (has_label & (label_times > _LATEST)),
-        "or its label is dated outside the years 1900 to 5000.",
-    )
+    yield has_label & (label_times > _LATEST), "has a label time after the year 5000."

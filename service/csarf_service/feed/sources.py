@@ -37,11 +37,12 @@ class Message(NamedTuple):
 ANY_PARTITION = -1
 
 
-def layout_of(schema: Schema, label_time: str | None = None) -> Layout:
+def layout_of(schema: Schema, label_time: str | None, time_format: str | None) -> Layout:
     """How to read a file whose columns are the schema's fields."""
     positive, negative = (None if v is None else str(v) for v in (schema.positive, schema.negative))
     roles = schema.model_dump(exclude={"positive", "negative"})
-    return Layout(positive=positive, negative=negative, label_time=label_time, **roles)
+    roles |= {"label_time": label_time, "time_format": time_format}
+    return Layout(positive=positive, negative=negative, **roles)
 
 
 def file_digest(path: Path) -> str:
@@ -51,8 +52,7 @@ def file_digest(path: Path) -> str:
 
 def row_ids(batch: Batch, prefix: str) -> pl.Series:
     """A row's own id, or else one that the next replay of this file makes again."""
-    first = batch.first_row + 1
-    made = f"{prefix}-" + pl.Series(range(first, first + len(batch.labels))).cast(pl.String)
+    made = f"{prefix}-" + pl.Series(batch.rows + 1).cast(pl.String)
     return made if batch.ids is None else batch.ids.fill_null(made)
 
 
@@ -72,7 +72,8 @@ def _simulated(rate: float) -> Iterator[Batch]:
         for part in frame.iter_slices(n_rows):
             now = max(now, time.time())  # the system's clock can be set back
             labels = part["label"].to_numpy().astype(np.int8)
-            yield Batch(first_row, part.drop("label"), labels, None, np.full(len(part), now))
+            rows = first_row + np.arange(len(part))
+            yield Batch(rows, part.drop("label"), labels, None, np.full(len(part), now))
             first_row += len(part)
 
 

@@ -1,4 +1,5 @@
 import base64
+from dataclasses import replace
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -51,7 +52,8 @@ def runs(table):
 
 @pytest.fixture(scope="module")
 def report(table, runs):
-    return Page(page.render(MARKUP, table.layout, runs))
+    layout = replace(table.layout, warnings=(f"Mind {MARKUP}",))
+    return Page(page.render(MARKUP, layout, runs))
 
 
 def test_the_users_text_stays_text(report):
@@ -59,7 +61,7 @@ def test_the_users_text_stays_text(report):
     assert MARKUP in report.texts
     assert f"x, {MARKUP} id" in report.texts
     assert f"y (fraud is {MARKUP}, legit is ok)" in report.texts
-    assert any(text.startswith(f"Column '{MARKUP} id' looks like") for text in report.texts)
+    assert f"Mind {MARKUP}" in report.texts
 
 
 def test_the_page_holds_its_plots_and_fetches_nothing(report):

@@ -146,16 +146,6 @@ def test_one_class_must_be_frauds_among_empty_cells(tmp_path, labels, message):
     assert message in refusal(tmp_path, csv_of(x=[1, 2], y=labels), allow_frauds_only=True)
 
 
-def test_time_that_runs_backwards_and_repeated_ids_are_warned_of(tmp_path):
-    rows = range(PAST_THE_SAMPLE)
-    text = csv_of(t=[*rows, "", 5, 4], ref=[*rows, "", "", 7], x=[1] * (len(rows) + 3))
-
-    backwards, repeats = read(tmp_path, text, time="t", id="ref").layout.warnings
-
-    assert "'t' runs backwards in 2 of the first 10,003 rows, first at data row 10,002" in backwards
-    assert "'ref' repeats an id in 1 of the first 10,003 rows, first at data row 10,003" in repeats
-
-
 def test_a_class_first_seen_late_is_found(tmp_path):
     labels = ["ok"] * PAST_THE_SAMPLE + ["Fraud", "OK"]
 
@@ -244,32 +234,6 @@ def test_parquet_types_are_read(tmp_path):
     assert got.layout.unused == {"tags": "lists", "blob": "Binary values"}
 
 
-def test_ids_and_giveaways_are_warned_of_and_honest_columns_are_not(tmp_path):
-    rows = range(3 * PAST_THE_SAMPLE)
-    labels = [int(row % 2000 == 7) for row in rows]
-    text = csv_of(
-        serial=rows,
-        token=[f"t{row}" for row in rows],
-        customerId=[row % 97 for row in rows],
-        scenario=[label * (1 + row % 3) for row, label in enumerate(labels)],
-        refund=[12.5 if label else "" for label in labels],
-        seconds=[row // 2 for row in rows],
-        paid=[row % 89 for row in rows],
-        strong=[int(label or row % 500 == 0) for row, label in enumerate(labels)],
-        y=labels,
-    )
-
-    warnings = read(tmp_path, text).layout.warnings
-
-    assert {warning.split("'")[1]: "an id" in warning for warning in warnings} == {
-        "serial": True,
-        "customerId": True,
-        "token": True,
-        "scenario": False,
-        "refund": False,
-    }
-
-
 @pytest.mark.parametrize("name", ["data.csv", "data.jsonl", "data.parquet"])
 def test_batches_cover_the_file_in_order_on_every_pass(tmp_path, name):
     frame = pl.DataFrame({"x": np.arange(70_000), "y": np.arange(70_000) % 2})
@@ -277,7 +241,7 @@ def test_batches_cover_the_file_in_order_on_every_pass(tmp_path, name):
     table = infer_table(write(tmp_path, content, name), ColumnChoices("y"))
 
     for batch in table.batches():
-        assert batch.features["x"][0] == batch.first_row
+        assert batch.features["x"].to_list() == batch.rows.tolist()
         assert batch.features.height == len(batch.labels) <= 8192
     assert table.count_rows() == 70_000
     assert collect(table).features["x"] == list(range(70_000))

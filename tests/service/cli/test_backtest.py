@@ -1,6 +1,8 @@
 """`csarf evaluate` with late labels, and with money."""
 
 import json
+import shlex
+import tomllib
 from pathlib import Path
 
 import polars as pl
@@ -132,17 +134,84 @@ def test_a_repeated_id_is_graded_once(answers):
     assert predictions["label"][10:].equals(ROWS["label"][10:])
 
 
-def test_a_file_shorter_than_the_delay_is_graded_with_a_warning(evaluate):
-    result = evaluate("--time", "ts", "--label-delay", "7d", "--report", "report.html")
+def test_a_file_shorter_than_the_delay_is_refused(evaluate):
+    result = evaluate("--time", "ts", "--label-delay", "7d", status=2)
 
-    assert "Nothing was learned" in result.err
-    assert "Nothing was learned" in Path("report.html").read_text()
+    assert "ends before any label is due" in result.err
+    assert result.out == ""
+
+
+def test_the_default_warm_up_lasts_until_a_label_has_been_learned(csarf):
+    timed_payments(2000).drop("known").write_csv("rows.csv")
+    flags = "--label", "label", "--time", "ts", "--label-delay", "1500m", "--json"
+
+    # Row 1,500 ties with the first label, and goes first.
+    assert json.loads(csarf("evaluate", "rows.csv", *flags).out)[0]["graded"] == 499
+
+
+def test_labels_past_the_default_maturity_are_not_lost_unasked(evaluate):
+    rows = changed("known", ROW == 5, pl.col("ts") + 45 * 86_400)
+
+    assert "--maturity 45d" in evaluate(*BY_COLUMN, rows=rows, status=2).err
+    for maturity, graded in ("45d", 1200), ("30d", 1199):
+        result = evaluate(*BY_COLUMN, "--maturity", maturity, "--json", rows=rows)
+        assert json.loads(result.out)[0]["graded"] == graded
+
+
+@pytest.mark.parametrize("emptied", [["known"], ["known", "label"]])
+def test_a_few_legit_labels_among_chargebacks_need_a_choice(answers, evaluate, emptied):
+    rows, is_unreported = ROWS, (ROWS["label"] == 0) & (ROW % 50 != 0)
+    for column in emptied:
+        rows = changed(column, is_unreported, None, rows)
+
+    assert "--missing legit" in evaluate(*BY_COLUMN, rows=rows, status=2).err
+    as_legit, _ = answers(*BY_COLUMN, "--missing", "legit", "--maturity", "2h", rows=rows)
+    left_out, _ = answers(*BY_COLUMN, "--missing", "ignore", rows=rows)
+    assert (as_legit["graded"], left_out["graded"]) == (1200, rows["known"].count())
+
+
+@pytest.mark.parametrize("flags", [(), HOUR_LATE])
+def test_labels_that_are_nearly_all_fraud_are_refused_without_label_times_too(evaluate, flags):
+    rows = changed("label", (pl.col("label") == 0) & (ROW % 100 != 0), None)
+
+    assert "--missing legit" in evaluate(*flags, rows=rows, status=2).err
+
+
+def test_a_file_that_labels_a_sample_of_both_classes_needs_no_choice(answers):
+    quality, _ = answers(*BY_COLUMN, rows=changed("label", ROW % 5 != 0, None))
+
+    assert quality["graded"] == 240
+
+
+@pytest.mark.parametrize(
+    ("emptied", "settings", "flags"),
+    [
+        ("known", '[labels]\nmissing = "ignore"', ["--label-time", "known"]),
+        ("label", "", []),
+        ("label", '[labels]\nmissing = "legit"\nunverified = []', []),
+    ],
+)
+def test_replay_refuses_to_teach_frauds_alone(csarf, topics, emptied, settings, flags):
+    changed(emptied, pl.col("label") == 0, None).write_csv("rows.csv")
+    Path("csarf.toml").write_text(f'[schema]\nnumeric = ["amount"]\ntime = "ts"\n{settings}')
+
+    assert 'missing = "legit"' in csarf("replay", "rows.csv", *flags, status=2).err
+
+
+def test_init_sets_a_file_of_chargebacks_up_for_replay(csarf, topics):
+    changed("label", pl.col("label") == 0, None).drop("known").write_csv("rows.csv")
+
+    advice = csarf("init", "rows.csv", "--label", "label", "--id", "id", "--time", "ts").out
+    sent = csarf(*shlex.split(advice.splitlines()[-1])[1:]).out
+
+    assert tomllib.loads(Path("csarf.toml").read_text())["labels"]["missing"] == "legit"
+    assert f"and {ROWS['label'].sum()} labels" in sent
 
 
 @pytest.mark.parametrize(
     ("rows", "fault"),
     [
-        (changed("ts", ROW == 700, pl.col("ts") - 61), "row 701 is earlier than the row before"),
+        (changed("ts", ROW == 700, None).reverse(), "row 500 has no time"),
         (changed("ts", ROW == 700, None), "row 701 has no time"),
         (changed("known", ROW == 700, pl.col("ts") - 1), "row 701 has a label time before"),
         (changed("known", pl.col("label") == 1, None), "is a fraud with no label time"),

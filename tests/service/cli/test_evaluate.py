@@ -173,32 +173,16 @@ def test_the_service_starts_from_a_saved_model(evaluate, csarf, topics, launch):
     )
 
 
-def test_it_says_how_it_used_each_column_and_warns_of_suspects(evaluate):
-    rows = ROWS.with_columns(
-        order_id=np.arange(len(ROWS))[::-1],
-        scenario=pl.col("label") * (1 + pl.col("age") % 3),
-        note=pl.lit("x"),
-    )
+def test_it_says_how_it_used_each_column(evaluate):
+    rows = ROWS.with_columns(order_id=np.arange(len(ROWS))[::-1], note=pl.lit("x"))
 
-    lines = evaluate("--ignore", "note", rows=rows).err.splitlines()
-
-    assert lines[:5] == [
+    assert evaluate("--ignore", "note", rows=rows).err.splitlines() == [
         "Label:       label",
         "Id:          id",
-        "Numeric:     amount, age, order_id, scenario",
+        "Numeric:     amount, age",
         "Categorical: country",
-        "Not used:    note (--ignore)",
+        "Not used:    note (--ignore), order_id (looks like an id; --keep uses it)",
     ]
-    id_warning, leak_warning = lines[5:]
-    assert "'order_id' looks like an id" in id_warning
-    assert "'scenario' gives the label away" in leak_warning
-
-
-@pytest.mark.parametrize(("first", "is_suspect"), [(45_335, True), (0, False), (1.7e9, False)])
-def test_times_that_look_like_a_spreadsheets_day_counts_are_warned_of(evaluate, first, is_suspect):
-    rows = ROWS.with_columns(ts=first + np.arange(len(ROWS)) / 8)
-
-    assert ("day counts" in evaluate("--time", "ts", rows=rows).err) == is_suspect
 
 
 @pytest.mark.parametrize(
@@ -207,6 +191,9 @@ def test_times_that_look_like_a_spreadsheets_day_counts_are_warned_of(evaluate, 
         (["--model", "forest"], "Choose from csarf-global"),
         (["--model", "arf", "--objective", "f1"], "--objective would be ignored by arf"),
         (["--objective", "best"], "macro_recall"),
+        (["--time-format", "excel"], "--time-format needs a format, and --time"),
+        (["--keep", "age", "--ignore", "age"], "both --ignore and --keep"),
+        (["--keep", "label"], "both --label and --keep"),
         (["--beta", "0"], "--beta must be"),
         (["--beta", "nan"], "--beta must be"),
         ([*EVERY_MODEL, "--predictions", "out.csv"], "--predictions takes one model"),

@@ -45,8 +45,10 @@ def what_was_graded(run: Run) -> str:
     if run.warmup:
         text += f", after a warm-up of {run.warmup:,}"
     text += f". Frauds among them: {frauds:,} ({percent(frauds / graded)})."
-    if unlabelled := np.count_nonzero(run.labels == UNLABELLED):
+    if unlabelled := np.count_nonzero(run.labels == UNLABELLED) - run.n_repeats:
         text += f" Rows without a label, scored but neither graded nor learned: {unlabelled:,}."
+    if run.n_repeats:
+        text += f" Rows that repeat an id, which counts once: {run.n_repeats:,}."
     return text
 
 

@@ -9,17 +9,24 @@ import polars as pl
 from csarf.decisions import APPROVE
 from csarf.engine.layout import UNLABELLED
 from csarf.evaluation.prequential import Run
+from csarf.evaluation.tables.batch import RowNumbers
 
 _FORMULA = r"^[=+\-@\t\r]"
 _NEGATIVE_NUMBER = r"^-[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?$"
 
 
-def write_predictions(path: Path, run: Run, ids: Iterable[pl.Series]) -> None:
-    """`ids` come a batch at a time, since all of them could outweigh the run."""
-    start = 0
+def write_predictions(
+    path: Path, run: Run, ids: Iterable[pl.Series], order: RowNumbers | None = None
+) -> None:
+    """Write the rows in the file's order. `order` is the run's, as `Table.order` gives it.
+
+    `ids` come a batch at a time, since all of them could outweigh the run.
+    """
+    start, places = 0, None if order is None else np.argsort(order)
     with path.open("wb") as file:
         for batch in ids:
-            rows = slice(start, start + len(batch))
+            stop = start + len(batch)
+            rows = slice(start, stop) if places is None else places[start:stop]
             labels = pl.Series(run.labels[rows])
             columns = {
                 "id": _defused(batch),
@@ -28,7 +35,7 @@ def write_predictions(path: Path, run: Run, ids: Iterable[pl.Series]) -> None:
                 "predicted": (run.decisions[rows] != APPROVE).astype(np.int8),
             }
             pl.DataFrame(columns).write_csv(file, include_header=start == 0)
-            start = rows.stop
+            start = stop
 
 
 def _defused(cells: pl.Series) -> pl.Series:

@@ -19,7 +19,6 @@ from csarf.evaluation.tables.source import (
     read_columns,
     sample_columns,
 )
-from csarf.evaluation.tables.suspects import warn_of_sequence, warn_of_suspects
 from csarf.evaluation.tables.table import Table
 from csarf.evaluation.tables.times import looks_like_times
 
@@ -51,14 +50,7 @@ def infer_table(path: str | Path, choices: ColumnChoices) -> Table:
         layout = _lay_out(source, choices, sample)
         spelt = {name: name for name in (*named, *layout.features)}
         guessed = set(layout.features) - {choices.amount, *choices.categorical}
-        table = Table(source, layout, spelt, sample, guessed)
-    warnings = (
-        *table.layout.warnings,
-        *warn_of_suspects(table.batches(), layout.amount),
-        *warn_of_sequence(table.batches(with_features=False), layout),
-    )
-    table.layout = replace(layout, warnings=warnings)
-    return table
+        return Table(source, layout, spelt, sample, guessed)
 
 
 def _spell_as_in(columns: list[str], choices: ColumnChoices) -> ColumnChoices:
@@ -77,8 +69,13 @@ def _spell_as_in(columns: list[str], choices: ColumnChoices) -> ColumnChoices:
     label_time = claim(choices.label_time, "--label-time") if choices.label_time else None
     not_features = id_column, time, label_time
     ignored = [require(name, columns, "--ignore") for name in choices.ignore]
+    kept = tuple(require(name, columns, "--keep") for name in choices.keep)
+    for name in kept:
+        if flag := "--ignore" if name in ignored else flags.get(name):
+            raise InputError(f"column {quote(name)} is named by both {flag} and --keep.")
     return replace(
         choices,
+        keep=kept,
         label=label,
         id=id_column,
         time=time,
@@ -106,7 +103,9 @@ def _lay_out(source: Source, choices: ColumnChoices, sample: Columns) -> Layout:
             categorical.append(name)
         elif name in choices.ignore:
             unused[name] = "--ignore"
-        elif reason := source.unreadable.get(name) or _why_unused(sample.get(name)):
+        elif reason := source.unreadable.get(name) or _why_unused(sample.get(name), choices.keep):
+            if name in choices.keep:
+                raise InputError(f"--keep can't make a feature of {quote(name)} ({reason}).")
             unused[name] = reason
         elif looks_numeric(sample[name]):
             numeric.append(name)
@@ -126,13 +125,15 @@ def _lay_out(source: Source, choices: ColumnChoices, sample: Columns) -> Layout:
         categorical=tuple(categorical),
         unused=unused,
         label_time=choices.label_time,
+        time_format=choices.time_format,
+        kept=choices.keep,
     )
 
 
-def _why_unused(column: Column | None) -> str | None:
+def _why_unused(column: Column | None, keep: tuple[str, ...]) -> str | None:
     if column is None:
         return "empty"
-    if _UNNAMED.fullmatch(column.name):
+    if _UNNAMED.fullmatch(column.name) and column.name not in keep:
         text = column.text()
         return (
             "row numbers"

@@ -16,6 +16,8 @@ class ColumnChoices:
     categorical: tuple[str, ...] = ()
     label_time: str | None = None
     allow_frauds_only: bool = False  # the label may be empty for every other row, as in chargebacks
+    keep: tuple[str, ...] = ()
+    time_format: str | None = None
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Layout:
     unused: dict[str, str] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     label_time: str | None = None  # when each label became known
+    time_format: str | None = None  # "excel", "epoch" or a strptime pattern
+    kept: tuple[str, ...] = ()  # features to use even if they look like ids or leaks
 
     @property
     def features(self) -> tuple[str, ...]:

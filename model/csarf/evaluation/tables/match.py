@@ -53,6 +53,8 @@ def open_table(path: str | Path, layout: Layout) -> Table:
             unused={column: "not in the schema" for column in others if column not in used},
             warnings=tuple(warnings),
         )
+        if fitted.time_format and not fitted.time:
+            raise InputError("--time-format needs a time column, named by schema.time.")
         sample = sample_columns(source, spelt.values())
         if fitted.label and fitted.positive is None and spelt[fitted.label] in sample:
             require_true_or_false(sample[spelt[fitted.label]])

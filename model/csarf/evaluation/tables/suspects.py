@@ -1,106 +1,84 @@
-"""Warn of columns that would make a backtest misleading."""
+"""Keeping ids, and columns that give the label away, out of a table's features."""
 
-import re
-from collections.abc import Iterable, Iterator
-from itertools import takewhile
+import shlex
+from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
+from csarf.errors import InputError
 from csarf.evaluation.tables.classes import FRAUD, LEGIT
+from csarf.evaluation.tables.id_columns import IdCheck
 from csarf.evaluation.tables.layout import Layout
+from csarf.evaluation.tables.leaks import LeakCheck
 from csarf.evaluation.tables.names import quote
-from csarf.evaluation.tables.table import Batch
+from csarf.evaluation.tables.table import Table
 
-_ID_NAME = re.compile(r"(?:^|[\W_])(?i:id|uuid)$|[a-z](?:Id|ID)$")
-_ROWS_TO_TELL_AN_ID = 50
-_ROWS_PER_CLASS = 10  # with fewer, a column could part the classes by chance
-_ROWS_PER_VALUE = 10
-_KEPT_PER_BATCH = 200
-_SEARCHED_ROWS = 200_000
+_FEWEST_LEGIT_LABELS = 20
 
 
-def warn_of_suspects(batches: Iterable[Batch], amount: str | None) -> Iterator[str]:
-    """Yield a warning for each feature that looks like an id or gives the label away."""
-    first, frauds, legits = _examples(batches)
-    for name in first.columns:
-        values, fraud, legit = (rows.get_column(name).alias("") for rows in (first, frauds, legits))
-        if name != amount and _looks_like_id(name, values.drop_nulls()):
-            yield (
-                f"Column {quote(name)} looks like an id, which teaches the model nothing. "
-                "Name it in --id or --ignore."
+def screen_features(table: Table) -> Layout:
+    """The table's layout without its id-like features. Raises if a feature gives the label away.
+
+    Each column is read only until it is cleared, which for most is within the first batch.
+    """
+    layout = table.layout
+    names = [name for name in layout.features if name not in layout.kept]
+    ids = {name: IdCheck(name) for name in names if name in table.guessed}
+    leaks = {name: LeakCheck(name in layout.numeric) for name in names}
+    has_legit_labels = _has_legit_labels(table)
+    undecided = set(names)
+    for batch in table.batches_in_file_order(undecided):
+        is_fraud = batch.labels == FRAUD
+        is_legit = batch.labels == LEGIT if has_legit_labels else ~is_fraud
+        for name in list(undecided):
+            column, leak, id_ = (
+                batch.features.get_column(name).alias(""),
+                leaks[name],
+                ids.get(name),
             )
-        elif _parts_classes(fraud, legit):
-            yield (
-                f"Column {quote(name)} gives the label away: it alone tells fraud from legit in "
-                "the first rows. If it isn't known at the time of payment, name it in --ignore."
-            )
-
-
-def warn_of_sequence(batches: Iterable[Batch], layout: Layout) -> Iterator[str]:
-    """Yield a warning if, in the first rows, time runs backwards or an id repeats."""
-    if not (layout.time or layout.id):
-        return
-    first = list(takewhile(lambda batch: batch.first_row < _SEARCHED_ROWS, batches))
-    among = f"of the first {sum(len(batch.labels) for batch in first):,} rows"
-    if layout.time:
-        times = pl.concat(pl.Series(batch.times, nan_to_null=True) for batch in first)
-        if len(rows := (times.forward_fill().diff() < 0).arg_true()):
-            yield (
-                f"Column {quote(layout.time)} runs backwards in {len(rows):,} {among}, first at "
-                f"data row {rows[0] + 1:,}. Rows are learned in the file's order, so sort it "
-                "oldest first."
-            )
-    if layout.id:
-        ids = pl.concat(batch.ids for batch in first if batch.ids is not None)
-        if len(rows := (ids.is_not_null() & ~ids.is_first_distinct()).arg_true()):
-            yield (
-                f"Column {quote(layout.id)} repeats an id in {len(rows):,} {among}, first at "
-                f"data row {rows[0] + 1:,}. The service learns each id once, so give --id a "
-                "column that is unique to each transaction."
-            )
-
-
-def _examples(batches: Iterable[Batch]) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-    """The first batch, and rows of each class from as many batches as it takes to find some."""
-    first = pl.DataFrame()
-    kept: dict[int, list[pl.DataFrame]] = {FRAUD: [], LEGIT: []}
-    for batch in batches:
-        is_first = batch.first_row == 0
-        first = batch.features if is_first else first
-        rows = {label: np.flatnonzero(batch.labels == label) for label in kept}
-        # Later rows come in both classes or not at all, lest a trend over time part them.
-        if is_first or all(map(len, rows.values())):
-            for label, frames in kept.items():
-                step = 1 if is_first else 1 + len(rows[label]) // _KEPT_PER_BATCH
-                frames.append(batch.features[rows[label][::step]])
-        fewest = min(sum(map(len, frames)) for frames in kept.values())
-        if fewest >= _ROWS_PER_CLASS or batch.first_row >= _SEARCHED_ROWS:
+            if not leak.is_cleared:
+                leak.add(column.filter(is_fraud), column.filter(is_legit))
+            if id_ and not id_.is_settled:
+                id_.add(column, batch.times)
+            if (not id_ or id_.is_settled) and (leak.is_cleared or (id_ and id_.reason())):
+                undecided.remove(name)
+        if not undecided:
             break
-    return first, pl.concat(kept[FRAUD]), pl.concat(kept[LEGIT])
+
+    left_out = {name: reason for name, check in ids.items() if (reason := check.reason())}
+    found = {n: why for n, check in leaks.items() if n not in left_out and (why := check.reason())}
+    if found:
+        raise InputError(f"{table.path}: {_about_leaks(found)}")
+    if len(left_out) == len(layout.features):
+        reasons = "".join(f" {quote(name)}: {why}." for name, why in list(left_out.items())[:10])
+        raise InputError(
+            f"{table.path}: no column is left to use as a feature.{reasons} "
+            "Name one in --keep to use it all the same."
+        )
+    return replace(
+        layout,
+        numeric=tuple(name for name in layout.numeric if name not in left_out),
+        categorical=tuple(name for name in layout.categorical if name not in left_out),
+        unused=layout.unused | {n: f"{why}; --keep uses it" for n, why in left_out.items()},
+    )
 
 
-def _looks_like_id(name: str, values: pl.Series) -> bool:
-    named_so = _ID_NAME.search(name) is not None
-    distinct = values.n_unique()
-    enough = len(values) >= _ROWS_TO_TELL_AN_ID
-    if values.dtype == pl.String:
-        return distinct == len(values) > 1 and (named_so or enough)
-    if distinct <= 2 or (values != values.round()).any():
-        return False
-    return named_so or (enough and distinct == len(values) and values.is_sorted())
-
-
-def _parts_classes(frauds: pl.Series, legits: pl.Series) -> bool:
-    if min(len(frauds), len(legits)) < _ROWS_PER_CLASS:
-        return False
-    if {frauds.count() / len(frauds), legits.count() / len(legits)} == {0, 1}:
-        return True
-    if frauds.dtype == pl.Float64:
-        fraud, legit = frauds.to_numpy(), legits.to_numpy()
-        if fraud.min() > legit.max() or fraud.max() < legit.min():  # false with any NaN
+def _has_legit_labels(table: Table) -> bool:
+    """Where only frauds are labelled, the other rows stand for the legit ones."""
+    n_legit = 0
+    for batch in table.batches_in_file_order(features=()):
+        n_legit += int(np.count_nonzero(batch.labels == LEGIT))
+        if n_legit >= _FEWEST_LEGIT_LABELS:
             return True
-    distinct = pl.concat([frauds, legits]).n_unique()
-    # Among many values, each class having its own is no surprise.
-    few = distinct <= 20 and distinct * _ROWS_PER_VALUE <= len(frauds) + len(legits)
-    return few and distinct == frauds.n_unique() + legits.n_unique()
+    return False
+
+
+def _about_leaks(found: dict[str, str]) -> str:
+    causes = "; ".join(
+        f"column {quote(name)} gives the label away ({why})" for name, why in found.items()
+    )
+    names = shlex.quote(",".join(found))
+    return (
+        f"{causes}. Every figure would be too good to be true. Leave out what isn't known at the "
+        f"time of payment with --ignore {names}, or use it all the same with --keep {names}."
+    )

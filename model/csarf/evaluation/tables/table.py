@@ -2,37 +2,31 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from csarf.errors import InputError
+from csarf.evaluation.tables.batch import Batch, RowNumbers
 from csarf.evaluation.tables.classes import UNLABELLED, read_labels, typed_classes
 from csarf.evaluation.tables.column import Column
 from csarf.evaluation.tables.layout import Layout
 from csarf.evaluation.tables.numbers import (
     NumberStyle,
+    holds_only_numbers,
     is_mostly_numbers,
     number_styles,
     read_numbers,
 )
+from csarf.evaluation.tables.order import is_oldest_first, reordered, time_order
 from csarf.evaluation.tables.source import Columns, Source, blaming, read_columns
-from csarf.evaluation.tables.times import date_style, read_times
+from csarf.evaluation.tables.times import DateStyle, date_style, read_times
 from csarf.labels import Classes
 
 _TOO_MANY_NUMBERS_FOR_CATEGORIES = 50
-
-
-class Batch(NamedTuple):
-    """Consecutive rows of a table."""
-
-    first_row: int  # counted from 0 among the data rows
-    features: pl.DataFrame  # `Layout.features`: Float64, finite or null; then String or null
-    labels: NDArray[np.int8]  # 1 fraud, 0 legit, -1 no label
-    ids: pl.Series | None
-    times: NDArray[np.float64] | None  # epoch seconds, NaN where empty
-    label_times: NDArray[np.float64] | None = None  # likewise
+_ISO_DATE = r"^\d{4}-\d\d-\d\d(?:[T ]|$)"
 
 
 class Table:
@@ -50,19 +44,24 @@ class Table:
         sample: Columns,
         guessed: Collection[str] = (),
     ) -> None:
+        self.path = source.path
         self.layout = layout
         self._source = source
         self._spelt = spelt
-        self._guessed = frozenset(guessed)
+        self.guessed = frozenset(guessed)
         self._rows: int | None = None
         sampled = {name: sample[spelt[name]] for name in spelt if spelt[name] in sample}
         self._label_sample = sampled.get(layout.label or "")
         times = [name for name in (layout.time, layout.label_time) if name]
         with_numbers = [sampled[name] for name in (*layout.numeric, *times) if name in sampled]
-        self._styles = number_styles(with_numbers, source.separator)
+        self._styles = number_styles(with_numbers, source.separator, partial(read_columns, source))
+        self._numeric_codes = {
+            spelt[name]
+            for name in layout.categorical
+            if name in sampled and holds_only_numbers(sampled[name])
+        }
         self._dates = {
-            name: date_style(batch[name] for batch in read_columns(source, [name]))
-            for name in (spelt[time] for time in times)
+            spelt[name]: self._date_style(spelt[name], sampled.get(name)) for name in times
         }
         # Faults in the sample are reported now, since not every caller reads on.
         for name in layout.numeric:
@@ -82,14 +81,52 @@ class Table:
         """The label values, as a program that read the file would pass them to a model."""
         return typed_classes(self._label_sample, self.layout.positive, self.layout.negative)
 
-    def batches(self, with_features: bool = True) -> Iterator[Batch]:
-        """Yield every row in file order. A fault raises InputError when its batch is reached."""
-        layout = self.layout if with_features else replace(self.layout, numeric=(), categorical=())
-        wanted = {layout.label, layout.id, layout.time, layout.label_time, *layout.features}
+    @cached_property
+    def order(self) -> RowNumbers | None:
+        """The row numbers in order of time, or None if that is the file's own order."""
+        if not self.layout.time:
+            return None
+        name = self._spelt[self.layout.time]
+        with blaming(self.path):
+            if is_oldest_first(map(self._times, self._column(name))):
+                return None
+            return time_order(np.concatenate(list(map(self._times, self._column(name)))))
+
+    def batches(self) -> Iterator[Batch]:
+        """Yield every row, oldest first. A file in any other order is read into memory."""
+        batches = self.batches_in_file_order(set(self.layout.features))
+        return batches if self.order is None else reordered(batches, self.order)
+
+    def batches_in_file_order(self, features: Collection[str]) -> Iterator[Batch]:
+        """Yield every row, with the features that are in `features` when its batch is reached.
+
+        A fault raises InputError at that point too.
+        """
+        layout = self.layout
+        wanted = {layout.label, layout.id, layout.time, layout.label_time, *features}
         names = [column for name, column in self._spelt.items() if name in wanted]
-        with blaming(self._source.path):
+        with blaming(self.path):
             for columns in read_columns(self._source, names):
-                yield self._convert(columns, layout)
+                numeric = tuple(name for name in layout.numeric if name in features)
+                categorical = tuple(name for name in layout.categorical if name in features)
+                narrowed = replace(layout, numeric=numeric, categorical=categorical)
+                yield self._convert(columns, narrowed)
+
+    def _date_style(self, name: str, sample: Column | None) -> DateStyle:
+        """One of the two time columns may be in ISO 8601, and need no --time-format."""
+        try:
+            style = date_style(self._column(name), self.layout.time_format)
+            if sample is not None:
+                read_times(sample, style, self._styles.get(name, NumberStyle()))
+        except InputError:
+            has_two = self.layout.time and self.layout.label_time
+            if not has_two or sample is None or not sample.text().str.contains(_ISO_DATE).all():
+                raise
+            return date_style(self._column(name))
+        return style
+
+    def _column(self, name: str) -> Iterator[Column]:
+        return (batch[name] for batch in read_columns(self._source, [name]))
 
     def _convert(self, raw: Columns, layout: Layout) -> Batch:
         """Turn one batch of the file's columns into values."""
@@ -106,7 +143,7 @@ class Table:
         else:
             labels = read_labels(column(layout.label), layout.positive, layout.negative)
         return Batch(
-            first_row=some.first_row,
+            rows=some.first_row + np.arange(len(some.cells), dtype=np.int64),
             features=pl.DataFrame(features),
             labels=labels,
             ids=column(layout.id).ids().alias(layout.id) if layout.id else None,
@@ -116,14 +153,14 @@ class Table:
 
     def _numbers(self, column: Column) -> pl.Series:
         advice = "Correct or empty the cell."
-        if column.name in self._guessed:
+        if column.name in self.guessed:
             advice = "Correct or empty the cell, or name the column in --categorical or --ignore."
         return read_numbers(column, self._styles.get(column.name, NumberStyle()), advice)
 
     def _categories(self, column: Column) -> pl.Series:
-        text = column.categories()
+        text = column.categories(column.name in self._numeric_codes)
         if (
-            column.name in self._guessed
+            column.name in self.guessed
             and text.n_unique() > _TOO_MANY_NUMBERS_FOR_CATEGORIES
             and is_mostly_numbers(text)
         ):
