@@ -32,7 +32,6 @@ SAVED = {
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "spaces": CLEAN.replace(",", " , "),
     "spaces round quotes": CLEAN.replace("DE", ' "DE" '),
-    "gzip under a plain name": gzip.compress(CLEAN.encode()),
 }
 
 
@@ -125,12 +124,11 @@ BROKEN = {
     "short header": ("a.csv", "x,y\n1,5,0\n2,6,1\n3,7,1\n", "line 2 has 3 cells"),
     "open quote": ("a.csv", CLEAN + '3,"DE,1\n4,FR,0\n', "line 4 has a quote out of place"),
     "repeated name": ("a.csv", "x, x,y\n1,2,0\n", "names 'x' more than once"),
-    "totals": ("a.csv", "land,x,y\nDE,1,0\nFR,2,1\nTotal,3,\n", "last row holds totals"),
-    "totalled labels": ("a.csv", "a,b,y\nx,x,0\nx,x,1\nx,x,1\nTotal,,2\n", "holds totals"),
-    "latin-1": ("a.csv", CLEAN.replace("DE", "é").encode("latin-1"), "not UTF-8"),
-    "utf-16": ("a.csv", CLEAN.encode("utf-16-le"), "not UTF-8"),
     "cut gzip": ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "truncated or damaged"),
-    "workbook": ("a.xlsx", "PK", ".xlsx files are not read"),
+    "workbook": ("a.xlsx", "PK", "not a workbook"),
+    "archive": ("a.zip", "PK", ".zip files are not read"),
+    "gzip under a plain name": ("a.csv", gzip.compress(WIDE.encode()), "such as .xlsx or .csv.gz"),
+    "plain under a gzip name": ("a.csv.gz", CLEAN, "not compressed as its name says"),
     "not parquet": ("a.parquet", CLEAN, "damaged, or not what its name says"),
     "long line": ("a.csv", "x,y\n" + "1" * 2**21, "line 2 is longer than 1,048,576"),
     "many features": ("a.csv", WIDE, "4,097 feature columns, and the limit is 4,096"),
@@ -143,7 +141,7 @@ BROKEN = {
     "deep json": ("a.jsonl", '{"a":' * 9 + "1" + "}" * 9, "nested more than 8 deep"),
     "very deep json": ("a.jsonl", "[" * 100_000, "nested more than 8 deep"),
     "list label": ("a.jsonl", '{"x":1,"y":[0]}', "column 'y' holds lists"),
-    "half a character": ("a.jsonl", '{"x":"\\ud800","y":0}\n{"x":"a","y":1}', "not UTF-8"),
+    "half a character": ("a.jsonl", '{"x":"\\ud800","y":0}\n{"x":"a","y":1}', "not text in UTF-8"),
 }
 
 

@@ -35,6 +35,12 @@ def from_a_spreadsheet(text):
     return f"\ufeffPayments in May\n\n{cells}".replace("\n", "\r\n")
 
 
+def with_dollars_and_totals(rows):
+    text = as_csv(rows.with_columns(amount=pl.format("${}", "amount")))
+    totals = {"amount": f"${rows['amount'].sum():.2f}", "country": "Total"}
+    return text + ",".join(totals.get(name, "") for name in rows.columns)
+
+
 ROWS, LONG = sample(300), sample(10_050)
 CLEAN = as_csv(ROWS)
 READABLE = {
@@ -46,6 +52,7 @@ READABLE = {
     "NA": (as_csv(ROWS, missing="NA"), ROWS),
     "null": (as_csv(ROWS, missing="null"), ROWS),
     "spreadsheet": (from_a_spreadsheet(CLEAN), ROWS),
+    "dollars and totals": (with_dollars_and_totals(ROWS), ROWS),
     "another letter case": (CLEAN.replace("Class", "class"), ROWS),
 }
 CONFIG = """
@@ -91,6 +98,21 @@ def test_init_and_replay_send_the_values_that_were_saved(csarf, save, topics, fo
     sent = [json.loads(message.value()) for message in topics.read("transactions")]
     fields = [{key.lower(): value for key, value in row.items() if key != "id"} for row in sent]
     assert fields == rows.rename(str.lower).to_dicts()
+
+
+@pytest.mark.parametrize("name", ["cp1252.csv", "utf-16.csv", "book.xlsx"])
+def test_init_and_replay_read_windows_text_and_workbooks(csarf, topics, name):
+    rows = ROWS.with_columns(pl.col("country") + "é")
+    if name.endswith(".xlsx"):
+        rows.write_excel(name, position="B3", column_totals=["amount"])
+    else:
+        Path(name).write_text(as_csv(rows), encoding=Path(name).stem)
+
+    csarf("init", name, "--label", "Class", "--output", "inferred.toml")
+    csarf("replay", name, "--config", "inferred.toml")
+
+    sent = [json.loads(message.value()) for message in topics.read("transactions")]
+    assert [{key: row[key] for key in rows.columns} for row in sent] == rows.to_dicts()
 
 
 def test_the_demo_grades_a_file_with_every_quirk_as_evaluate_grades_a_clean_one(

@@ -25,7 +25,7 @@ def find_classes(
     counts: Counter[str] = Counter()
     positive, has_gaps = choices.positive, False
     for column in batches:
-        values = column.categories().drop_nulls()
+        values = column.labels().drop_nulls()
         has_gaps |= len(values) < len(column.cells)
         for value, count in Counter(values.to_list()).most_common(_MOST_SPELLINGS):
             counts[next((known for known in counts if same(known, value)), value)] += count
@@ -53,7 +53,7 @@ def find_classes(
         return (None, None) if truth(only) else (only, f"not {only}")
     if len(found) > 2:
         column.refuse(
-            column.categories().is_in(found[2:]),
+            column.labels().is_in(found[2:]),
             f"is a third label value: the column holds {listing(found)}. "
             "Correct it, or name a column of two classes with --label.",
         )
@@ -70,7 +70,7 @@ def find_classes(
 
 def require_true_or_false(sample: Column) -> None:
     """For a schema that names no classes, refuse a column whose classes need naming."""
-    found = sample.categories().drop_nulls().unique(maintain_order=True).to_list()
+    found = sample.labels().drop_nulls().unique(maintain_order=True).to_list()
     if all(truth(value) is None for value in found):
         raise InputError(
             f"the label column {quote(sample.name)} holds {listing(found)}. "
@@ -84,7 +84,7 @@ def typed_classes(sample: Column | None, positive: str | None, negative: str | N
         return Classes(_typed(negative), _typed(positive))
     if sample is None:
         return Classes()
-    first = sample.categories().filter(sample.text().is_not_null())[0]
+    first = sample.labels().drop_nulls()[0]
     return Classes().read(_typed(first))[1]
 
 
@@ -100,7 +100,7 @@ def read_labels(column: Column, positive: str | None, negative: str | None) -> N
         positive, negative, expected = "true", "false", "true/false, yes/no or 1/0"
     else:
         expected = f"{quote(positive)} (fraud) or {quote(negative)} (legit)"
-    values = column.categories()
+    values = column.labels()
     spellings = values.drop_nulls().unique().to_list()
     labels = np.full(len(values), UNLABELLED, dtype=np.int8)
     for label, name in (FRAUD, positive), (LEGIT, negative):

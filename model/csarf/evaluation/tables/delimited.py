@@ -13,16 +13,16 @@ from csarf.errors import InputError
 from csarf.evaluation.tables.header import SEARCHED_LINES, Header, find_header
 from csarf.evaluation.tables.limits import batch_rows, check_width
 from csarf.evaluation.tables.names import header_names
-from csarf.evaluation.tables.text import read_lines, take
-
-_TOTAL = re.compile(r"(?:grand )?(?:totals?|sum):?", re.IGNORECASE)
+from csarf.evaluation.tables.text import TextFile, take
+from csarf.evaluation.tables.totals import CAPTION, WithoutTotals
 
 
 class Delimited:
     """A delimited text file. Every cell is read as text."""
 
     def __init__(self, path: Path, expected: Collection[str]) -> None:
-        header = find_header(take(read_lines(path), SEARCHED_LINES), expected)
+        self._text = TextFile(path)
+        header = find_header(take(self._text.lines(), SEARCHED_LINES), expected)
         check_width(len(header.cells))
         named = max(index for index, name in enumerate(header.cells) if name) + 1
         self.path = path
@@ -32,22 +32,16 @@ class Delimited:
         self._header_line = header.line
         self._schema = dict.fromkeys(self.columns, pl.String)
         self._usual_width, self._widths = _row_widths(header, named)
+        self._frames = WithoutTotals(self._whole_frames)
 
     def count_rows(self) -> int:
         return sum(frame.height for frame in self.frames(self.columns[:1]))
 
     def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-        # Totals are refused before their frame is used, or their sums would be blamed as labels.
-        frames = self._whole_frames()
-        frame = next(frames, None)
-        while frame is not None:
-            if (following := next(frames, None)) is None:
-                _refuse_totals(frame)
-            yield frame[list(columns)]
-            frame = following
+        return (frame[list(columns)] for frame in self._frames)
 
     def _whole_frames(self) -> Iterator[pl.DataFrame]:
-        lines = islice(read_lines(self.path), self._header_line, None)
+        lines = islice(self._text.lines(), self._header_line, None)
         lines_read = self._header_line
         while block := take(lines, batch_rows(len(self.columns))):
             if self._usual_width == len(self.columns) and self._is_regular(block):
@@ -97,6 +91,8 @@ class Delimited:
                 ) from None
             if not any(map(str.strip, row)):
                 continue
+            if len(row) < width and CAPTION.fullmatch(row[0].strip()) and self._is_last(line):
+                row += [""] * (self._usual_width - len(row))
             if len(row) not in self._widths or any(map(str.strip, row[width:])):
                 raise self._ragged(line, len(row))
             if len(row) < self._usual_width and not row[-1].strip():
@@ -107,6 +103,10 @@ class Delimited:
                 )
             rows.append(row[:width])
         return pl.DataFrame(rows, schema=self._schema, orient="row"), reader.line_num
+
+    def _is_last(self, line: int) -> bool:
+        below = islice(self._text.lines(), line, None)
+        return not any(text.replace(self.separator, "").strip() for text in below)
 
     def _ragged(self, line: int, cells: int) -> InputError:
         advice = (
@@ -131,9 +131,3 @@ def _row_widths(header: Header, named: int) -> tuple[int, set[int]]:
         for width in (named, widths[0], widths[-1])
         if width <= usual or (widths.count(width) > 1 and not may_end_empty)
     }
-
-
-def _refuse_totals(last_frame: pl.DataFrame) -> None:
-    cells = [(cell or "").strip() for cell in last_frame.row(-1)]
-    if "" in cells and _TOTAL.fullmatch(next(filter(None, cells))):
-        raise InputError("its last row holds totals, not a transaction. Remove that row.")

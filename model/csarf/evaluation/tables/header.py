@@ -29,7 +29,7 @@ def find_header(lines: list[str], expected: Collection[str]) -> Header:
     def plausibility(header: Header) -> tuple[bool, int, int, int]:
         width = len(header.cells)
         as_wide = sum(len(row) == width for row in header.below)
-        return width > 1, _count_held(header.cells, names), as_wide, width
+        return width > 1, count_held(header.cells, names), as_wide, width
 
     candidates = [_split_by(separator, lines, names) for separator in _SEPARATORS]
     # Under its own separator, a file of nothing but separators has no rows.
@@ -53,16 +53,17 @@ def _split_by(separator: str, lines: list[str], names: set[str]) -> Header | Non
                 line_numbers.append(reader.line_num)
     if not rows:
         return None
-    index = _header_index(rows, names)
+    index = header_index(rows, names)
     return Header(separator, rows[index], line_numbers[index], rows[index + 1 :])
 
 
-def _header_index(rows: list[list[str]], names: set[str]) -> int:
+def header_index(rows: list[list[str]], names: set[str]) -> int:
+    """Which of the rows, none of them empty, is the header. `names` are folded."""
     width = max(multimode(map(len, rows)))
     filled = [sum(map(bool, row)) for row in rows]
     ranks = {}  # a title may hold a name too, as "Currency,EUR" does
     for index, row in enumerate(rows):
-        held = _count_held(row, names)
+        held = count_held(row, names)
         if filled[index] > 1 and held and not any(map(_NUMBER.fullmatch, row)):
             ranks[index] = held, 2 * filled[index] > max(filled), len(row) >= width
         if len(row) >= width and all(row[1:width]):
@@ -72,5 +73,5 @@ def _header_index(rows: list[list[str]], names: set[str]) -> int:
     return next((index for index, count in enumerate(filled) if 2 * count > max(filled)), 0)
 
 
-def _count_held(row: list[str], names: set[str]) -> int:
+def count_held(row: list[str], names: set[str]) -> int:
     return len(names.intersection(map(fold, row)))

@@ -10,7 +10,7 @@ import polars as pl
 from csarf.errors import InputError
 from csarf.evaluation.tables.limits import MAX_NESTING, batch_rows, check_nesting, check_width
 from csarf.evaluation.tables.names import fold, placeholder, quote
-from csarf.evaluation.tables.text import read_lines, take
+from csarf.evaluation.tables.text import TextFile, take
 
 Pairs = tuple[tuple[str, Any], ...]
 Record = dict[str, str | None]
@@ -28,6 +28,7 @@ class JsonLines:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._text = TextFile(path)
         self.unreadable: dict[str, str] = {}
         self._spellings: dict[str, str] = {}  # folded name -> its first spelling
         self._names: dict[str, str] = {}  # key as written -> column name
@@ -46,7 +47,7 @@ class JsonLines:
                 yield pl.from_dicts(records, schema=dict.fromkeys(columns, pl.String))
 
     def _blocks(self) -> Iterator[list[Record]]:
-        lines, lines_read = read_lines(self.path), 0
+        lines, lines_read = self._text.lines(), 0
         while block := take(lines, batch_rows(1)):
             numbered = enumerate(block, lines_read + 1)
             yield [self._parse(line, number) for number, line in numbered if not line.isspace()]

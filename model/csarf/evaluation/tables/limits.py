@@ -6,6 +6,9 @@ MAX_FEATURES = 4096
 MAX_COLUMNS = 2 * MAX_FEATURES  # leaves room for columns that are ignored
 MAX_LINE_CHARACTERS = 1 << 20
 MAX_NESTING = 8
+# A sheet is read whole, unlike the other formats.
+MAX_WORKBOOK_BYTES = 50 << 20
+MAX_WORKBOOK_CELLS = 10_000_000
 
 BATCH_CHARACTERS = 1 << 22
 _BATCH_ROWS = 8192

@@ -1,25 +1,32 @@
-"""Numbers, with either decimal mark and with or without thousands separators."""
+"""Numbers, with either decimal mark and with or without thousands separators or a currency."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache, partial
 
 import polars as pl
 
 from csarf.evaluation.tables.column import Column
-from csarf.evaluation.tables.currencies import CURRENCY
+from csarf.evaluation.tables.currencies import CURRENCY, LOOKALIKE, split_amounts
+from csarf.evaluation.tables.decimal_marks import AMBIGUOUS, MarkEvidence, parse_plain, shown_mark
+from csarf.evaluation.tables.names import quote
 
-_GROUPING = {".": ",", ",": "."}  # decimal mark -> the other mark
-_AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _DIGITS = r"[0-9]*(?:[.,'\u2019\s][0-9]{2,3})*[.,]?[0-9]+"
-_DECORATED = rf"^['(+\u2212-]*\s?{CURRENCY}?\s?-?{_DIGITS}\s?(?:{CURRENCY}|%|\s[CD][Rr])?[')-]?$"
+_DECORATED = (
+    rf"^['(+\u2212-]*\s?{CURRENCY}?\s?[(-]?{_DIGITS}\)?\s?(?:{CURRENCY}|%|\s[CD][Rr])?[')-]?$"
+)
 _IP_ADDRESS = r"^[0-9]{1,3}(?:\.[0-9]{1,3}){3}$"
 
 
-class NumberStyle(NamedTuple):
+@dataclass
+class NumberStyle:
     """How a column writes its numbers."""
 
-    decimal_mark: str | None = None  # None when nothing shows it: then only plain numbers are read
+    decimal_mark: str | None = None  # None when its sample doesn't show one
     booleans: bool = False  # true and false stand for 1 and 0
-    points_may_group: bool = False  # nothing in the sample says whether 1.234 is over a thousand
+    # Finds the mark from the whole file, which is read only if a cell such as 1.234 needs it.
+    find_mark: Callable[[], str | None] = lambda: None
+    currency: str | None = None  # the first that was read
 
 
 def looks_numeric(column: Column) -> bool:
@@ -33,21 +40,43 @@ def looks_numeric(column: Column) -> bool:
     return _only_booleans(text) or _share_of_numbers(text) >= 0.5 or is_mostly_numbers(text)
 
 
+def holds_only_numbers(column: Column) -> bool:
+    """Whether every cell that isn't missing is a plain number, as merchant codes are."""
+    text = column.text()
+    return text.cast(pl.Float64, strict=False).count() == text.count()
+
+
 def is_mostly_numbers(text: pl.Series) -> bool:
     """Whether most of the distinct values are numbers."""
     return _share_of_numbers(text.drop_nulls().unique()) > 0.5
 
 
-def number_styles(sample: list[Column], separator: str | None) -> dict[str, NumberStyle]:
-    """Find each column's style. One that shows no decimal mark takes that of the others."""
+def number_styles(
+    sample: list[Column],
+    separator: str | None,
+    read: Callable[[list[str]], Iterable[Mapping[str, Column]]],
+) -> dict[str, NumberStyle]:
+    """Find each column's style. `read` yields the named columns from the top of the file."""
     texts = {column.name: _text(column).drop_nulls().unique() for column in sample}
-    marks = {name: _decimal_mark(text) if separator else None for name, text in texts.items()}
-    shown = set(marks.values()) - {None}
-    common = next(iter(shown)) if len(shown) == 1 else None
-    # Where commas may be decimal marks, points may be thousands separators.
-    doubtful = not common and (separator == ";" or "," in shown)
+    marks = {name: shown_mark(split_amounts(text)[0]) for name, text in texts.items()}
+
+    @cache
+    def whole_file() -> dict[str, str | None]:
+        evidence = {name: MarkEvidence() for name, mark in marks.items() if mark is None}
+        for batch in read(list(evidence)):
+            for name, found in evidence.items():
+                if found.shown is None:
+                    found.add(*split_amounts(_text(batch[name]).drop_nulls().unique()))
+            if all(found.shown for found in evidence.values()):
+                break
+        shown = {*marks.values(), *(found.shown for found in evidence.values())}
+        return {name: found.mark(shown - {None}, separator) for name, found in evidence.items()}
+
+    def find_mark(name: str) -> str | None:
+        return whole_file()[name]
+
     return {
-        name: NumberStyle(mark or common, _only_booleans(texts[name]), doubtful and not mark)
+        name: NumberStyle(mark, _only_booleans(texts[name]), partial(find_mark, name))
         for name, mark in marks.items()
     }
 
@@ -56,10 +85,7 @@ def read_numbers(column: Column, style: NumberStyle, advice: str) -> pl.Series:
     """Return finite numbers and nulls. `advice` ends the message about a cell that is neither."""
     numbers = parse_numbers(column, style)
     if numbers.null_count() > column.cells.null_count():
-        text = _text(column)
-        unread = numbers.is_null() & text.is_not_null()
-        if not column.has_nulls:
-            _refuse_ambiguous(column, unread & text.str.contains(_AMBIGUOUS))
+        unread = numbers.is_null() & _text(column).is_not_null()
         example = f"-1234{style.decimal_mark or '.'}56"
         column.refuse(unread, f"is not a plain number such as {example}. {advice}")
     column.refuse(numbers.is_infinite(), "is not a finite number. Correct or empty the cell.")
@@ -71,18 +97,33 @@ def parse_numbers(column: Column, style: NumberStyle) -> pl.Series:
     cells = column.cells
     if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
         return cells.cast(pl.Float64).fill_nan(None)
-    if style.points_may_group:
-        text = _text(column)
-        if (ambiguous := text.str.contains(_AMBIGUOUS)).any() and not _decimal_mark(text):
-            _refuse_ambiguous(column, ambiguous)
-    if cells.dtype == pl.String and style.decimal_mark != ",":
+    if cells.dtype == pl.String and (
+        style.decimal_mark == "." or not cells.str.contains(".", literal=True).any()
+    ):
         numbers = cells.cast(pl.Float64, strict=False)
         if numbers.null_count() == cells.null_count():
             return numbers.fill_nan(None) if numbers.is_nan().any() else numbers
     text = _text(column)
     if style.booleans:
         text = text.str.to_lowercase().replace({"true": "1", "false": "0"})
-    return _parse(text, style.decimal_mark).fill_nan(None)
+    text, currencies = split_amounts(text)
+    _require_one_currency(column, currencies, style)
+    if style.decimal_mark is None:
+        style.decimal_mark = shown_mark(text)
+    if style.decimal_mark is None and (ambiguous := text.str.contains(AMBIGUOUS)).any():
+        style.decimal_mark = style.find_mark()
+        if style.decimal_mark is None:
+            column.refuse(
+                ambiguous,
+                "is ambiguous: its separator could mark decimals or thousands. Save the column "
+                "without thousands separators, or with two or four decimals.",
+            )
+    return parse_plain(text, style.decimal_mark).fill_nan(None)
+
+
+def parse_with_mark(text: pl.Series, mark: str) -> pl.Series:
+    """Return numbers in any currency, with null for every cell that isn't one."""
+    return parse_plain(split_amounts(text.str.replace("\u2212", "-", literal=True))[0], mark)
 
 
 def _text(column: Column) -> pl.Series:
@@ -90,38 +131,21 @@ def _text(column: Column) -> pl.Series:
     return text.set(text == "None", None)  # a fine category, but among numbers it is Python's null
 
 
-def _parse(text: pl.Series, mark: str | None) -> pl.Series:
-    grouping = rf"[{_GROUPING[mark] if mark else ''}'\u2019\s]"
-    groups = rf"[1-9][0-9]{{0,2}}(?:{grouping}[0-9]{{2,3}})*{grouping}[0-9]{{3}}"
-    is_grouped = text.str.contains(rf"^[+-]?{groups}(?:[{mark or '.'}][0-9]*)?$")
-    if is_grouped.any():
-        text = text.str.replace_all(grouping, "").zip_with(is_grouped, text)
-    if mark == ",":
-        text = text.set(text.str.contains(".", literal=True), None).str.replace(
-            ",", ".", literal=True
+def _require_one_currency(column: Column, currencies: pl.Series, style: NumberStyle) -> None:
+    if currencies.count():
+        style.currency = style.currency or currencies.drop_nulls()[0]
+        column.refuse(
+            currencies != style.currency,
+            f"is in another currency than the column's other amounts, {quote(style.currency)}. "
+            "Convert them to one currency, or move the currency to a column of its own.",
         )
-    return text.cast(pl.Float64, strict=False)
-
-
-def _decimal_mark(text: pl.Series) -> str | None:
-    """The mark under which more of the cells are numbers."""
-    with_point, with_comma = _parse(text, ".").count(), _parse(text, ",").count()
-    return None if with_point == with_comma else "." if with_point > with_comma else ","
 
 
 def _share_of_numbers(text: pl.Series) -> float:
-    decorated = text.str.contains(_DECORATED)
-    is_number = decorated | _parse(text, ",").is_not_null() | _parse(text, ".").is_not_null()
+    is_number = text.str.contains(_DECORATED) & ~text.str.contains(LOOKALIKE)
+    is_number |= parse_plain(text, ",").is_not_null() | parse_plain(text, ".").is_not_null()
     return int((is_number & ~text.str.contains(_IP_ADDRESS)).sum()) / max(len(text), 1)
 
 
 def _only_booleans(text: pl.Series) -> bool:
     return text.str.contains(r"(?i)^(?:true|false|[01](?:\.0)?)$").all()
-
-
-def _refuse_ambiguous(column: Column, ambiguous: pl.Series) -> None:
-    column.refuse(
-        ambiguous,
-        "is ambiguous: its separator could mark decimals or thousands. "
-        "Save the file with commas between cells, decimal points and no thousands separators.",
-    )

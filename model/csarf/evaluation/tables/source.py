@@ -1,6 +1,7 @@
 """A file of any supported format, as a stream of raw columns."""
 
 import gzip
+import lzma
 import re
 import zlib
 from collections.abc import Collection, Iterator, Sequence
@@ -15,11 +16,12 @@ from csarf.evaluation.tables.column import Column
 from csarf.evaluation.tables.delimited import Delimited
 from csarf.evaluation.tables.json_lines import JsonLines
 from csarf.evaluation.tables.parquet import Parquet
-from csarf.evaluation.tables.text import NOT_UTF8
+from csarf.evaluation.tables.text import DECOMPRESSORS, NOT_TEXT
+from csarf.evaluation.tables.workbook import WORKBOOK_SUFFIXES, Workbook
 
 Columns = dict[str, Column]
 
-_OTHER_FORMATS = {".xls", ".xlsx", ".ods", ".zip", ".tar", ".bz2", ".xz", ".zst", ".feather"}
+_OTHER_FORMATS = {".zip", ".tar", ".zst", ".feather"}
 # Parquet compresses inside the file, and is often named for how.
 _PARQUET = re.compile(r"\.(?:parquet|parq|pq)(?:\.(?:gz|gzip|snappy|zstd?|br|brotli|lz4))?$")
 
@@ -47,7 +49,10 @@ def open_source(path: Path, expected: Collection[str]) -> Source:
         )
     if _PARQUET.search(name := path.name.lower()):
         return Parquet(path)
-    suffix = Path(name.removesuffix(".gz").removesuffix(".gzip")).suffix
+    if (suffix := Path(name).suffix) in WORKBOOK_SUFFIXES:
+        return Workbook(path, expected)
+    if suffix in DECOMPRESSORS:
+        suffix = Path(name.removesuffix(suffix)).suffix
     if suffix in _OTHER_FORMATS:
         raise InputError(f"{suffix} files are not read. Save it as CSV, Parquet or JSON Lines.")
     if suffix in {".jsonl", ".ndjson", ".json"}:
@@ -90,9 +95,12 @@ def blaming(path: Path) -> Iterator[None]:
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except UnicodeError:
-        raise InputError(f"{path}: {NOT_UTF8}") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise InputError(f"{path}: the gzip data is truncated or damaged. Copy it again.") from None
+        raise InputError(f"{path}: {NOT_TEXT}") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError):
+        raise InputError(
+            f"{path}: it is truncated or damaged, or not compressed as its name says. "
+            "Copy it again, or correct its name."
+        ) from None
     except OSError as error:
         raise InputError(f"{path}: it can't be read ({error.strerror or error}).") from None
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
