@@ -20,6 +20,7 @@ def quoted(cells):
         (["$12.50", "-$5", "($5.00)", "$-1", "$(2)", "7", ""], [12.5, -5, -5, -1, -2, 7, None]),
         (["12,50 €", "1.200,00\u00a0€", "EUR 3", "4,00-"], [12.5, 1200, 3, -4]),
         (["89 SEK", "1 200 sek", "SEK5"], [89, 1200, 5]),
+        (["$5", "$ -"], [5, 0]),
         (["$1,234", "$950"], [1234, 950]),
         (["Rs. 89", "Rs 1,00,000"], [89, 100_000]),
         (["CHF 1'234.50", "CHF \u22122"], [1234.5, -2]),
@@ -106,6 +107,15 @@ def test_formatted_amounts_are_read_exactly_or_refused_as_ambiguous(tmp_path, se
         assert "is ambiguous" in refusal(tmp_path, text)
     else:
         assert read(tmp_path, text).features["x"] == amounts
+
+
+def test_a_json_number_has_decimals_where_json_text_may_have_thousands(tmp_path):
+    numbers = '{"x":12.000,"code":1.125,"y":0}\n{"x":950,"code":2,"y":1}\n'
+
+    got = read(tmp_path, numbers, "a.jsonl", categorical=("code",))
+
+    assert got.features == {"x": [12, 950], "code": ["1.125", "2"]}
+    assert "is ambiguous" in refusal(tmp_path, numbers.replace("12.000", '"12.000"'), "a.jsonl")
 
 
 def test_na_is_text_only_among_text(tmp_path):

@@ -123,7 +123,7 @@ PAYMENTS = "shop,amount,age,y\nA,1000.5,30,0\nB,20,40,1\nC,4.25,50,1\n"
         "Total,1024.75",
         "Total (3 rows),,,2",
         "Total,1024.75,,\nAverage,341.58,40,",
-        "Count,3,,",
+        "Total,3,,",
         ",1024.75,,",
     ],
 )
@@ -142,7 +142,8 @@ def test_totals_are_found_wherever_a_batch_ends(tmp_path, caption, rows):
 
 
 @pytest.mark.parametrize(
-    "rows", ["Total,55,30,0", "Max,55,30,1", "Total,9,30,0\nD,1,1,0\nTotal,55,,", ",99,,"]
+    "rows",
+    ["Total,55,30,0", "Max,2,120,", "Total,2,120,0", "Total,9,30,0\nD,1,1,0\nTotal,55,,", ",99,,"],
 )
 def test_a_real_last_row_is_kept(tmp_path, rows):
     assert len(read(tmp_path, PAYMENTS + rows).labels) == 3 + len(rows.splitlines())
@@ -162,3 +163,10 @@ def test_ids_that_a_spreadsheet_has_rounded_are_refused(tmp_path):
     text = csv_of(id=["4.53201E+15", "4.53202E+15"], x=[1, 2])
 
     assert "an id that a spreadsheet has rounded" in refusal(tmp_path, text, id="id")
+
+
+@pytest.mark.parametrize("caption", ["Subtotal", "March Total"])
+def test_subtotals_between_the_rows_are_refused(tmp_path, caption):
+    message = refusal(tmp_path, f"{PAYMENTS}{caption},1024.75,,\nD,5,30,0\n")
+
+    assert f"the row {caption!r} holds subtotals" in message

@@ -33,6 +33,7 @@ def times(folder, cells, **choices):
         "2024-02-13 11:30 America/Argentina/Buenos_Aires",
         "2024-02-13T15:30:00+01:00[Europe/Berlin]",
         "2024-02-13 20:00:00 +0530 IST",
+        "2024-02-13 20:00 GMT+5:30",
         "Tue Feb 13 15:30:00 CET 2024",
         "1707834600000000",
         "1707834600000000000",

@@ -11,8 +11,14 @@ _MISSING = r"(?i)^(?:|na|n/a|#n/a|<na>|nan|nat|null|\\n)$"
 # Fewer among text, where NA is Namibia, Nan a province and Nat a name.
 _MISSING_CATEGORY = r"^(?:(?i:n/a|#n/a|<na>|null|\\n)|NaN|nan|NaT)$"
 _WHOLE = r"^(-?[0-9]+)[.,]00?$"  # three zeros could be thousands
+_MARKED = r"^(-?[0-9]+\.[0-9]{3})e0$"  # by `unambiguous`
 _ROUNDED_ID = r"^[0-9][.,][0-9]{1,5}E\+[12][0-9]$"
 _TRUE_OR_FALSE = r"(?i)^(?:true|false)$"
+
+
+def unambiguous(number: str) -> str:
+    """Write a typed number as text that can't be taken for grouped thousands: 1.234 as 1.234e0."""
+    return f"{number}e0" if number[-4:-3] == "." and number[-3:].isdigit() else number
 
 
 class Column(NamedTuple):
@@ -58,7 +64,7 @@ class Column(NamedTuple):
             "is an id that a spreadsheet has rounded, so different ids may now be equal. "
             "Export the column as text, or leave it out.",
         )
-        return text.str.replace(r"^([0-9]+)\.0$", "$1")
+        return text.str.replace(_MARKED, "$1").str.replace(r"^([0-9]+)\.0$", "$1")
 
     def _trimmed(self) -> pl.Series:
         cells = self.cells.fill_nan(None) if self.cells.dtype.is_float() else self.cells
@@ -70,6 +76,6 @@ class Column(NamedTuple):
 
 def _one_spelling(text: pl.Series) -> pl.Series:
     """Text under which `5411` and `5411.0`, or `TRUE` and `true`, are equal."""
-    text = text.str.normalize("NFC").str.replace(_WHOLE, "$1")
+    text = text.str.normalize("NFC").str.replace(_MARKED, "$1").str.replace(_WHOLE, "$1")
     is_boolean = text.str.contains(_TRUE_OR_FALSE)
     return text.str.to_lowercase().zip_with(is_boolean, text) if is_boolean.any() else text

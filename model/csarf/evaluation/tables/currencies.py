@@ -37,7 +37,9 @@ def split_amounts(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Return the cells without their currency, and the currencies. `($5)` and `5-` become `-5`."""
     if not text.str.contains(r"[^0-9.,eE+-]|-$").any():
         return text, pl.Series(dtype=pl.String).extend_constant(None, len(text))
-    parts = text.str.extract_groups(_AMOUNT).struct.unnest().with_columns(cell=text)
+    # The accounting format of a spreadsheet writes zero as "$ -".
+    zeroed = text.str.replace(r"^(\p{Sc})\s*-$|^-\s*(\p{Sc})$", "${1}0${2}")
+    parts = zeroed.str.extract_groups(_AMOUNT).struct.unnest().with_columns(cell=text)
 
     def count(mark: str, *places: str) -> pl.Expr:
         return pl.sum_horizontal(pl.col(place).eq_missing(mark) for place in places)

@@ -68,8 +68,8 @@ class MarkEvidence:
             return None
         if in_file == {self.written}:
             return self.written
-        # A point is decimal in JSON, and between commas unless last zeros suggest thousands.
-        is_usual = separator is None or (separator == "," and not in_file and not self.ends_in_zero)
+        # Programs that write commas between cells, JSON or Parquet mostly write decimal points.
+        is_usual = separator in (",", None) and not in_file and not self.ends_in_zero
         return "." if self.written == "." and is_usual else None
 
     def _looks_grouped(self) -> bool:

@@ -14,7 +14,7 @@ from csarf.evaluation.tables.header import SEARCHED_LINES, Header, find_header
 from csarf.evaluation.tables.limits import batch_rows, check_width
 from csarf.evaluation.tables.names import header_names
 from csarf.evaluation.tables.text import TextFile, take
-from csarf.evaluation.tables.totals import CAPTION, WithoutTotals
+from csarf.evaluation.tables.totals import TOTAL, WithoutTotals
 
 
 class Delimited:
@@ -91,7 +91,7 @@ class Delimited:
                 ) from None
             if not any(map(str.strip, row)):
                 continue
-            if len(row) < width and CAPTION.fullmatch(row[0].strip()) and self._is_last(line):
+            if len(row) < width and TOTAL.fullmatch(row[0].strip()) and self._is_last(line):
                 row += [""] * (self._usual_width - len(row))
             if len(row) not in self._widths or any(map(str.strip, row[width:])):
                 raise self._ragged(line, len(row))

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from csarf.errors import InputError
+from csarf.evaluation.tables.column import unambiguous
 from csarf.evaluation.tables.limits import MAX_NESTING, batch_rows, check_nesting, check_width
 from csarf.evaluation.tables.names import fold, placeholder, quote
 from csarf.evaluation.tables.text import TextFile, take
@@ -17,7 +18,7 @@ Record = dict[str, str | None]
 
 # Numbers stay text, so long ids keep their digits. Objects stay pairs, so repeated keys show.
 _DECODER = json.JSONDecoder(
-    parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=tuple
+    parse_float=unambiguous, parse_int=str, parse_constant=str, object_pairs_hook=tuple
 )
 
 

@@ -10,6 +10,7 @@ import polars as pl
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from csarf.errors import InputError
+from csarf.evaluation.tables.column import unambiguous
 from csarf.evaluation.tables.header import SEARCHED_LINES, count_held, header_index
 from csarf.evaluation.tables.limits import (
     MAX_WORKBOOK_BYTES,
@@ -105,11 +106,7 @@ def _read_table(rows: Iterator[list[str]]) -> tuple[list[str], pl.DataFrame]:
 
 def _text(cell: object) -> str:
     if isinstance(cell, float):
-        if cell.is_integer():
-            return str(int(cell))
-        # A fourth decimal keeps the number 1.234 from being taken for grouped thousands.
-        text = repr(cell)
-        return f"{text}0" if text[-4:-3] == "." else text
+        return str(int(cell)) if cell.is_integer() else unambiguous(repr(cell))
     return cell.isoformat() if isinstance(cell, date) else str(cell).strip()
 
 

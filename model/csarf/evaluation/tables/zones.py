@@ -69,6 +69,7 @@ def split_zones(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     if not text.str.contains(r"[0-9]:[0-9].*[A-Z]{2}").any():
         return text, pl.Series(dtype=pl.String).extend_constant(None, len(text))
     text = text.str.replace(_YEAR_LAST, "${1} ${3} ${2}")
+    text = text.str.replace(r"([\d\s](?:GMT|UTC)[+-])(\d(?::\d\d)?)$", "${1}0${2}")
     parts = text.str.extract_groups(_ZONED).struct.unnest()
     zones = parts["zone"].set(parts["offset"].is_not_null(), None)
     return parts["time"].fill_null(text).alias(""), zones.alias("")
