@@ -178,11 +178,19 @@ def test_an_ignored_column_does_not_become_the_id(csarf, save, topics, name):
     assert len({message.key() for message in topics.read("transactions")}) == len(ROWS)
 
 
-def test_init_and_replay_take_a_file_that_labels_only_frauds(csarf, save, topics):
+def test_init_takes_a_file_that_labels_only_frauds_and_replay_asks_what_the_rest_are(csarf, save):
     save(as_csv(ROWS, label=(None, "1")))
 
     assert 'missing = "legit"' in csarf(*COMMANDS["init"]).err
-    csarf(*COMMANDS["replay"], "--config", "inferred.toml")
+    refused = csarf(*COMMANDS["replay"], "--config", "inferred.toml", status=2)
 
-    sent = [json.loads(message.value())["Class"] for message in topics.read("transactions")]
-    assert sent == [label or None for label in ROWS["Class"]]
+    assert 'set missing = "legit"' in refused.err
+
+
+def test_the_demo_reads_a_workbook_without_its_totals(launch):
+    ROWS.write_excel("book.xlsx", column_totals=["amount"])
+
+    demo = launch("demo", "--data", "book.xlsx", "--label", "Class", "--rate", 0)
+
+    demo.until_graded(len(ROWS))
+    assert sum(demo.quality()["confusion"].values()) == len(ROWS)
