@@ -187,10 +187,10 @@ def test_init_takes_a_file_that_labels_only_frauds_and_replay_asks_what_the_rest
     assert 'set missing = "legit"' in refused.err
 
 
-def test_the_demo_reads_a_workbook_without_its_totals(launch):
-    ROWS.write_excel("book.xlsx", column_totals=["amount"])
+def test_the_demo_reads_a_workbook_without_its_totals(tmp_path, launch):
+    ROWS.write_excel(path := tmp_path / "book.xlsx", column_totals=["amount"])
 
-    demo = launch("demo", "--data", "book.xlsx", "--label", "Class", "--rate", 0)
+    demo = launch("demo", "--data", path, "--label", "Class", "--rate", 0)
 
     demo.until_graded(len(ROWS))
     assert sum(demo.quality()["confusion"].values()) == len(ROWS)
