@@ -22,7 +22,8 @@ def test_the_demo_loses_nothing_of_a_file_larger_than_its_broker_holds(tmp_path,
     frame = pl.DataFrame(rng.normal(size=(40_000, 20)))  # 25 MB as JSON
     frame.with_columns(y=pl.col("column_0") > 2).write_parquet(tmp_path / "data.parquet")
 
-    demo = launch("demo", "--data", "data.parquet", "--label", "y", "--rate", 0).ready()
+    flags = "--label", "y", "--keep", "column_0", "--rate", 0
+    demo = launch("demo", "--data", "data.parquet", *flags).ready()
 
     demo.until_graded(40_000)
     assert demo.quality()["recall"]["fraud"] > 0.8

@@ -53,7 +53,7 @@ def with_late_labels(
     for config in configs:
         batches = tables.tracked(batches_of(path, table, delay), config.model.name, coverage.n_rows)
         backtests.append(run_backtest(config, batches))
-        if backtests[0].n_blind == coverage.n_rows:
+        if warmup is None and backtests[0].n_blind == coverage.n_rows:
             raise InputError(
                 f"{path}: it ends before any label is due, so nothing would be learned. Use a "
                 "longer file or a shorter --label-delay. Under --missing legit, a label is due "
