@@ -9,18 +9,18 @@ import numpy as np
 import polars as pl
 
 from benchmarks.report import print_table
-from csarf.encoding import encode_table
 from csarf.engine.layout import FRAUD, LEGIT, UNLABELLED, Floats
 from csarf.engine.vote import cost_ratio
 from csarf.evaluation.payments import simulate_payments
-from csarf.quality import Confusion
+from csarf.inputs.encoding import encode_table
+from csarf.quality.metrics import Confusion
 from csarf_service.config import Config
 from csarf_service.config.values import DAY
 from csarf_service.core.coverage import Coverage
 from csarf_service.core.late import LateLabels
 from csarf_service.core.messages import Event, LateLabel, Transaction
 from csarf_service.core.pipeline import Pipeline
-from csarf_service.feed.sources import SIMULATOR_SCHEMA
+from csarf_service.offline.sources import SIMULATOR_SCHEMA
 from csarf_service.state.ledger import Mark, SqliteLedger
 
 MATURITY = 30 * DAY

@@ -12,15 +12,15 @@ import polars as pl
 from sklearn.metrics import average_precision_score
 
 from benchmarks.report import describe_machine, percent, print_table, progress
-from csarf.decisions import APPROVE
+from csarf.decisions.policy import APPROVE
 from csarf.engine.layout import FRAUD, Flags
 from csarf.errors import InputError
 from csarf.evaluation.prequential import Run
-from csarf.evaluation.tables import ColumnChoices, infer_table
-from csarf_service.backtest import run_backtest
+from csarf.tables import ColumnChoices, infer_table
 from csarf_service.config import Config
 from csarf_service.config.template import schema_of
-from csarf_service.feed.lateness import batches_of
+from csarf_service.offline.backtest import run_backtest
+from csarf_service.offline.lateness import batches_of
 
 DELAY = timedelta(days=7)
 REVIEW_COST = 5.0

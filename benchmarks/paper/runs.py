@@ -8,10 +8,10 @@ import numpy as np
 from benchmarks.grading import UNGRADED_ROWS, grade
 from benchmarks.paper.sets import Stream
 from benchmarks.timing import Run
-from csarf.catalog import parameters_of
 from csarf.engine.layout import Floats, Labels
-from csarf.model import CHUNK_ROWS, Model
-from csarf.voting import Scores
+from csarf.forest.catalog import parameters_of
+from csarf.forest.model import CHUNK_ROWS, Model
+from csarf.forest.voting import Scores
 
 PAPER_MODELS = ("arf", "arf-re", "csarf-global", "csarf-local")
 CALIBRATED = "csarf-calibrated"

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from csarf.encoding import encode_table
 from csarf.engine.layout import Labels
 from csarf.errors import InputError
 from csarf.evaluation.generators import Sample, agrawal, sea
-from csarf.evaluation.tables import ColumnChoices, infer_table
-from csarf.features import Rows
+from csarf.inputs.encoding import encode_table
+from csarf.inputs.features import Rows
+from csarf.tables import ColumnChoices, infer_table
 
 SYNTHETIC_ROWS = 1_000_000
 

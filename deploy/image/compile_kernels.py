@@ -4,7 +4,7 @@ import os
 import uuid
 from pathlib import Path
 
-from csarf.warmup import compile_learning, compile_scoring
+from csarf.forest.warmup import compile_learning, compile_scoring
 
 compile_learning()
 compile_scoring()

@@ -7,8 +7,8 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from csarf.baselines import ARFClassifier, ARFResamplingClassifier
-    from csarf.classifiers import CSARFClassifier
+    from csarf.estimators.baselines import ARFClassifier, ARFResamplingClassifier
+    from csarf.estimators.classifiers import CSARFClassifier
 
 __all__ = ["ARFClassifier", "ARFResamplingClassifier", "CSARFClassifier"]
 
@@ -18,7 +18,7 @@ def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'csarf' has no attribute {name!r}")
     module = "classifiers" if name == "CSARFClassifier" else "baselines"
-    return getattr(importlib.import_module(f"csarf.{module}"), name)
+    return getattr(importlib.import_module(f"csarf.estimators.{module}"), name)
 
 
 def __dir__() -> list[str]:

@@ -14,7 +14,7 @@ import uvicorn
 import uvloop
 
 from csarf.errors import InputError
-from csarf.warmup import compile_scoring
+from csarf.forest.warmup import compile_scoring
 from csarf_service.api.backend import Backend
 from csarf_service.api.connections import Connection
 from csarf_service.kafka.recorder import Recorder

@@ -4,9 +4,9 @@ import contextlib
 import time
 
 from csarf_service.core.pipeline import Pipeline
-from csarf_service.obstacles import Obstacle
+from csarf_service.waiting import WaitReason
 from csarf_service.worker.commands import ExportModel, Start
-from csarf_service.worker.learning import Learning
+from csarf_service.worker.learner import Learning
 from tests.service.samples import records
 from tests.waiting import eventually
 
@@ -18,12 +18,12 @@ class Learner:
 
     def __init__(self, config, take_over=False):
         config.state.directory.mkdir(exist_ok=True)
-        self.job, self.obstacle = Learning(Start(config, "all", take_over)), None
+        self.job, self.wait_reason = Learning(Start(config, "all", take_over)), None
         self.obey, self._view = self.job.obey, None
 
     @property
     def status(self):
-        return self.job.status(self.obstacle)
+        return self.job.status(self.wait_reason)
 
     @property
     def view(self):
@@ -39,18 +39,18 @@ class Learner:
         return self.obey(ExportModel(None)).model
 
     def step(self):
-        self.obstacle = None
+        self.wait_reason = None
         try:
             self.job.step()
-        except Obstacle as obstacle:
-            self.obstacle = obstacle
+        except WaitReason as wait_reason:
+            self.wait_reason = wait_reason
             time.sleep(0.05)
 
     def stop(self):
         """On a busy machine, the broker can miss the job's short timeouts."""
 
         def has_finished():
-            with contextlib.suppress(Obstacle):
+            with contextlib.suppress(WaitReason):
                 self.job.finish()
                 return True
 
@@ -70,7 +70,9 @@ class Learner:
         return self
 
     def until_waiting(self, cause):
-        return self.until(lambda: self.obstacle and self.obstacle.cause == cause).obstacle.detail
+        return self.until(
+            lambda: self.wait_reason and self.wait_reason.cause == cause
+        ).wait_reason.detail
 
 
 def unbroken(config, messages):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from csarf_service.core.fields import MAX_DEPTH, MAX_FIELDS, MAX_MESSAGE_BYTES, MAX_STRING
+from csarf_service.core.decode.fields import MAX_DEPTH, MAX_FIELDS, MAX_MESSAGE_BYTES, MAX_STRING
 from tests.e2e.harness import Running, Topics, run, to_toml
 from tests.mock_cluster import MockCluster
 from tests.service.samples import SCHEMA, encode

@@ -9,7 +9,7 @@ import pytest
 
 from csarf import CSARFClassifier
 from csarf.errors import InputError
-from csarf_service.obstacles import Obstacle
+from csarf_service.waiting import WaitReason
 from csarf_service.worker.commands import ListVersions, RollBack, SetPaused
 from tests.service.samples import payments
 
@@ -110,7 +110,7 @@ def test_a_change_that_cannot_be_saved_does_not_happen(tmp_path, topics, learner
     (tmp_path / "state" / f"checkpoint-{number + 2:012}.bin.partial").mkdir()
 
     for command in (RollBack("0-0"), SetPaused(True)):
-        with pytest.raises(Obstacle):
+        with pytest.raises(WaitReason):
             learner.obey(command)
     assert (learner.view.edition.generation, learner.status.job.is_paused) == (0, False)
     assert learner.model == before

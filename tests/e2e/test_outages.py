@@ -11,8 +11,8 @@ from confluent_kafka import KafkaError
 
 from csarf.errors import InputError
 from csarf_service.config import load_config
-from csarf_service.obstacles import Obstacle, WorkerFailed
 from csarf_service.state.checkpoints import Checkpoints
+from csarf_service.waiting import WaitReason, WorkerFailed
 from csarf_service.worker import process
 from csarf_service.worker.commands import SetPaused, Start
 from tests.e2e.harness import process_state
@@ -91,7 +91,7 @@ def test_a_stop_with_outputs_undelivered_saves_nothing_and_the_next_start_repeat
     broker.refuse(PRODUCE_REQUEST, KafkaError.TOPIC_AUTHORIZATION_FAILED, 10_000)
     learner = learner_of().until_graded(50)
     for attempt in (lambda: learner.obey(SetPaused(True)), learner.job.finish):
-        with pytest.raises(Obstacle):
+        with pytest.raises(WaitReason):
             attempt()
     assert not learner.status.job.is_paused
     broker.stop_refusing(PRODUCE_REQUEST)

@@ -174,7 +174,7 @@ def test_outputs_go_on_after_their_topic_is_deleted(broker, topics, start):
 @on_managed
 def test_an_added_partition_is_read_from_its_beginning(broker, topics, source, start):
     learner = start(kafka={"start": "latest"})
-    learner.until(lambda: not learner.obstacle)
+    learner.until(lambda: not learner.wait_reason)
     broker.grow_topic(source, 3)
     topics.send(payments(30), partition=2)
 
@@ -240,7 +240,7 @@ def test_a_backlog_on_many_partitions_is_learned_in_order_in_bounded_memory(
     for goal in (4000, 9000):
         learner = start(schema={"time": "ts"})
         while learner.graded < goal:
-            learner.until(lambda: not learner.obstacle)  # noqa: B023
+            learner.until(lambda: not learner.wait_reason)  # noqa: B023
             held = learner.job._pipeline.merger.held().values()
             most_held = max([most_held, *(partition.n_records for partition in held)])
         learner.stop()
@@ -277,7 +277,7 @@ def test_a_partition_that_is_refused_is_named_until_it_can_be_read(broker, topic
 
     assert source in learner.until_waiting("not_authorized")
     broker.stop_refusing(FETCH_REQUEST)
-    assert learner.until_graded(20).obstacle is None
+    assert learner.until_graded(20).wait_reason is None
 
 
 @on_mock

@@ -75,7 +75,7 @@ def test_a_restart_resumes_the_model_the_grades_and_the_position_past_bad_messag
 def test_start_latest_skips_only_what_came_before_the_first_start(topics, learner_of):
     topics.send(payments(50))
     learner = learner_of(kafka={"start": "latest"})
-    learner.until(lambda: not learner.obstacle)
+    learner.until(lambda: not learner.wait_reason)
     topics.send(payments(5, first=50))
     learner.until_graded(5)  # and then it crashes
 

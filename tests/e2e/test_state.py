@@ -9,8 +9,8 @@ import pytest
 from confluent_kafka import TopicPartition
 
 from csarf.errors import InputError
-from csarf_service.obstacles import Obstacle
 from csarf_service.state import folder
+from csarf_service.waiting import WaitReason
 from csarf_service.worker.commands import SetPaused
 from tests.service.samples import payments
 from tests.waiting import eventually
@@ -179,7 +179,7 @@ def test_pending_transactions_wait_for_room_before_the_disk_is_full(
     with monkeypatch.context() as patch, files_limited_to(1000):
         patch.setattr(folder, "_SPARE_BYTES", 10**18)
         assert "nearly full" in learner.until_waiting("disk")
-        with pytest.raises(Obstacle):
+        with pytest.raises(WaitReason):
             learner.obey(SetPaused(True))  # which needs a checkpoint
         assert learner.graded == 50
 

@@ -6,7 +6,7 @@ from confluent_kafka.admin import AdminClient
 
 from csarf_service.config import Kafka
 from csarf_service.kafka import topics as adapter
-from csarf_service.obstacles import Obstacle
+from csarf_service.waiting import WaitReason
 from tests.service.samples import payments
 
 NO_AUTO_CREATION = {"allow.auto.create.topics": False}
@@ -72,7 +72,7 @@ def test_a_topic_that_another_client_has_just_created_is_used(broker, topics, hi
 def test_a_new_topic_that_never_appears_is_named(broker, topics, hide_topics):
     hide_topics(1000)
 
-    with pytest.raises(Obstacle, match=f"{topics.name('new')}' has no partitions"):
+    with pytest.raises(WaitReason, match=f"{topics.name('new')}' has no partitions"):
         ensure(broker, topics.name("new"))
 
 

@@ -18,7 +18,7 @@ from csarf import CSARFClassifier, modelfile
 from csarf.modelfile.document import MODEL_FILE, Document
 from csarf_service.core.messages import Position
 from csarf_service.core.relay import Relay
-from csarf_service.core.scoring import Edition
+from csarf_service.core.scoring import ModelSnapshot
 from csarf_service.state.cache import Cache, Export
 from csarf_service.state.folder import StateFolder
 from csarf_service.state.versions import Versions
@@ -82,7 +82,7 @@ def write_state(folder, name):
 def write_scorers_files(folder):
     data = (folder / "csarf-calibrated.csarf").read_bytes()
     Cache(folder).write(Export(data, 2, '"an-etag"'))
-    edition = Edition(modelfile.from_bytes(data).snapshot(), 2)
+    edition = ModelSnapshot(modelfile.from_bytes(data).snapshot(), 2)
     transaction = record("payments", 200, PROBES[3] | {"payment": "s1"})
     outputs = Relay(config_of(folder, "with-labels")).process(edition, [transaction])
     (folder / "served.json").write_bytes(outputs.served[0][1])

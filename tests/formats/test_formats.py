@@ -13,10 +13,10 @@ import pytest
 from pydantic import SecretStr
 
 from csarf import CSARFClassifier
-from csarf.decisions import DECISIONS
+from csarf.decisions.policy import DECISIONS
 from csarf_service.config import load_config
+from csarf_service.core.decode.served import decode_served
 from csarf_service.core.messages import Position, Record
-from csarf_service.core.served import decode_served
 from csarf_service.state.cache import Cache
 from csarf_service.state.folder import StateFolder
 from csarf_service.state.versions import Versions

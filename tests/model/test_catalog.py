@@ -1,7 +1,7 @@
 import pytest
 
-from csarf.catalog import NAMES, name_of, parameters_of
 from csarf.errors import InputError
+from csarf.forest.catalog import NAMES, name_of, parameters_of
 
 
 def test_each_name_leads_to_its_strategy_and_back():

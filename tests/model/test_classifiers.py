@@ -4,7 +4,7 @@ import pytest
 from river import checks, compose, evaluate, metrics, preprocessing
 
 from csarf import CSARFClassifier
-from csarf.catalog import DEFAULT_NAME, parameters_of
+from csarf.forest.catalog import DEFAULT_NAME, parameters_of
 from tests.model.estimators import EVERY_STRATEGY, estimator
 from tests.model.streams import balanced_accuracy, named, one_by_one, shifted
 

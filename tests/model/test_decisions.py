@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from csarf.decisions import DECISIONS, AlertCap, Policy, Prices, stake, stakes
+from csarf.decisions.alert_cap import AlertCap
+from csarf.decisions.policy import DECISIONS, Policy, Prices, stake, stakes
 
 RATE, WINDOW, N_ROWS = 0.01, 10_000, 60_000
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from csarf import CSARFClassifier, forest
+from csarf import CSARFClassifier
+from csarf.forest import trees
 from tests.model.estimators import EVERY_STRATEGY, estimator
 from tests.model.streams import balanced_accuracy, reversing, shifted
 
@@ -22,8 +23,8 @@ def test_the_forest_recovers_from_a_reversal(strategy):
 
 @pytest.mark.parametrize("strategy", ["global", "local"])
 def test_without_detectors_it_does_not(strategy, monkeypatch):
-    monkeypatch.setattr(forest, "WARNING_DELTA", 0.0)
-    monkeypatch.setattr(forest, "DRIFT_DELTA", 0.0)
+    monkeypatch.setattr(trees, "WARNING_DELTA", 0.0)
+    monkeypatch.setattr(trees, "DRIFT_DELTA", 0.0)
 
     assert not recovers(strategy)
 

@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 
 from csarf import CSARFClassifier
-from csarf.encoding import category_code, encode_dict, encode_table
 from csarf.errors import InputError
+from csarf.inputs.encoding import category_code, encode_dict, encode_table
 from tests.model.streams import shifted
 
 NUMBERS, TRUTHS, WORDS = [None, 1, 7], [None, True, False], [None, "DE", "FR"]

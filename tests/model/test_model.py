@@ -14,11 +14,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from csarf import CSARFClassifier, modelfile
-from csarf.encoding import encode_table
 from csarf.engine.layout import UNLABELLED
 from csarf.errors import InputError
-from csarf.model import CHUNK_ROWS, Model
-from csarf.parameters import Parameters
+from csarf.forest.model import CHUNK_ROWS, Model
+from csarf.forest.parameters import Parameters
+from csarf.inputs.encoding import encode_table
 from tests.model.estimators import EVERY_STRATEGY, estimator, short_window
 from tests.model.streams import frame, messy, one_by_one, reversing
 

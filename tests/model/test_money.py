@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from csarf.decisions import APPROVE, BLOCK, REVIEW, Prices
-from csarf.money import Money, Outcomes
+from csarf.decisions.money import Money, Outcomes
+from csarf.decisions.policy import APPROVE, BLOCK, REVIEW, Prices
 
 
 def add(outcomes, rows, sign=1):

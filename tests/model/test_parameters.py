@@ -5,7 +5,7 @@ import pytest
 
 from csarf import ARFClassifier, ARFResamplingClassifier, CSARFClassifier
 from csarf.errors import InputError
-from csarf.parameters import Parameters
+from csarf.forest.parameters import Parameters
 
 BAD = {
     "n_models": [0, 1001, 2.5, "10", True, None],

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from csarf.quality import ByClass, Confusion, Ranking, f_score, measure
+from csarf.quality.metrics import ByClass, Confusion, Ranking, f_score, measure
 
 # Few levels, so that scores tie.
 graded = st.lists(st.tuples(st.booleans(), st.booleans(), st.integers(0, 6)), max_size=40)

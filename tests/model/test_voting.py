@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 from sklearn.metrics import f1_score, recall_score
 
 from csarf import CSARFClassifier
-from csarf.parameters import OBJECTIVES
+from csarf.forest.parameters import OBJECTIVES
 from tests.model.streams import named, shifted
 
 

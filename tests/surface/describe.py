@@ -11,8 +11,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from pydantic import SecretStr
 
 import csarf
-from csarf.catalog import NAMES
-from csarf.decisions import DECISIONS
+from csarf.decisions.policy import DECISIONS
+from csarf.forest.catalog import NAMES
 from csarf_service.cli import build_app
 from csarf_service.config import Config
 from csarf_service.config.values import Section

@@ -1,5 +1,6 @@
 """How kernels are compiled, and where the machine code is kept."""
 
+import functools
 import hashlib
 import tempfile
 import warnings
@@ -20,9 +21,11 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 _LOADS_WITHOUT_COMPILER = {(0, 68)}
 
 
-def _cache_folder() -> Path | None:
-    """A folder for this version of all kernels: numba misses a change in an imported one."""
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+@functools.cache
+def _cache_folder(package: Path) -> Path | None:
+    """A folder for this version of a package's kernels: numba misses a change in an import."""
+    paths = sorted({*package.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    sources = b"".join(path.read_bytes() for path in paths)
     root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("csarf"))
     folder = root / f"kernels-{hashlib.sha256(sources).hexdigest()[:16]}"
     try:
@@ -38,15 +41,12 @@ def _cache_folder() -> Path | None:
     return folder
 
 
-_CACHE_FOLDER = _cache_folder()
-
-
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the result on disk."""
     compiled = numba.njit(**_OPTIONS)(function)
-    if _CACHE_FOLDER:
+    if folder := _cache_folder(Path(function.__code__.co_filename).parent):
         # The setting is global, but read only here; other users of numba keep theirs.
-        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE_FOLDER)
+        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         compiled.enable_caching()
         numba.config.CACHE_DIR = theirs
         if numba.version_info.short in _LOADS_WITHOUT_COMPILER:

@@ -3,7 +3,6 @@
 import math
 
 from csarf.engine import adwin
-from csarf.engine.chance import poisson, uniform
 from csarf.engine.jit import inlined, kernel, outlined
 from csarf.engine.layout import (
     ADWIN_CLOCK,
@@ -21,6 +20,7 @@ from csarf.engine.layout import (
     Trees,
     Votes,
 )
+from csarf.engine.rng import poisson, uniform
 from csarf.engine.tree import answer, clear_tree, learn, look_up, tree_at
 
 

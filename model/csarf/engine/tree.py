@@ -2,7 +2,6 @@
 
 import math
 
-from csarf.engine.chance import choose_features, uniform
 from csarf.engine.jit import inlined, kernel, outlined
 from csarf.engine.layout import (
     FRAUD,
@@ -16,6 +15,7 @@ from csarf.engine.layout import (
     Trees,
 )
 from csarf.engine.leaf import clear_leaf, feature_weights, fraud_share, naive_bayes, observe
+from csarf.engine.rng import choose_features, uniform
 from csarf.engine.split import TIE_THRESHOLD, choose_split, hoeffding_bound
 
 GRACE_WEIGHT = 50.0  # between a leaf's attempts to split

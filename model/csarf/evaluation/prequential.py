@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csarf.catalog import name_of
-from csarf.decisions import APPROVE, Decisions, Policy, Prices, stakes
-from csarf.encoding import Kinds, encode_table
+from csarf.decisions.money import Money, Outcomes
+from csarf.decisions.policy import APPROVE, Decisions, Policy, Prices, stakes
 from csarf.engine.layout import FRAUD, UNLABELLED, Flags, Floats, Indices, Labels
 from csarf.errors import InputError
-from csarf.evaluation.tables import Batch, Layout
-from csarf.features import Rows
-from csarf.model import Model
-from csarf.money import Money, Outcomes
-from csarf.quality import Confusion, Quality, Ranking, measure
+from csarf.forest.catalog import name_of
+from csarf.forest.model import Model
+from csarf.inputs.encoding import Kinds, encode_table
+from csarf.inputs.features import Rows
+from csarf.quality.metrics import Confusion, Quality, Ranking, measure
+from csarf.tables import Batch, Layout
 
 _SHORTEST_STEP = 50
 _STEP_SHARE = 0.005

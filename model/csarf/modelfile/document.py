@@ -6,10 +6,10 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from csarf.engine.layout import ADWIN_CLOCK, ADWIN_LEVELS, BUCKETS_PER_LEVEL
-from csarf.features import MAX_FEATURES
-from csarf.labels import Label
-from csarf.parameters import MAX_MODELS
-from csarf.sealed import Format
+from csarf.forest.parameters import MAX_MODELS
+from csarf.inputs.features import MAX_FEATURES
+from csarf.inputs.labels import Label
+from csarf.modelfile.envelope import Format
 
 MODEL_FILE = Format("model file", b"CSARFMDL", version=1)
 

@@ -33,14 +33,14 @@ from csarf.engine.layout import (
     Trees,
 )
 from csarf.errors import InputError
-from csarf.features import LARGEST_VALUE, Feature, Features
-from csarf.forest import MEGABYTE
-from csarf.labels import Classes, can_name_a_class
-from csarf.model import Model
+from csarf.forest.model import Model
+from csarf.forest.parameters import DEFAULT_MEMORY_MB, Parameters
+from csarf.forest.storage import bytes_per_leaf, empty_trees, gather, used_part
+from csarf.forest.trees import MEGABYTE
+from csarf.forest.voting import CalibratedVoting, CostVoting
+from csarf.inputs.features import LARGEST_VALUE, Feature, Features
+from csarf.inputs.labels import Classes, can_name_a_class
 from csarf.modelfile import document
-from csarf.parameters import DEFAULT_MEMORY_MB, Parameters
-from csarf.storage import bytes_per_leaf, empty_trees, gather, used_part
-from csarf.voting import CalibratedVoting, CostVoting
 
 # Every tree gets the room of the largest, so a small file could ask for any amount of memory.
 _MAX_BYTES_PER_FILE_BYTE = 200

@@ -10,11 +10,11 @@ import numpy as np
 
 from csarf.engine.layout import Record, Trees
 from csarf.errors import InputError
-from csarf.model import Model
+from csarf.forest.model import Model
+from csarf.forest.storage import used_part
+from csarf.forest.voting import CalibratedVoting
 from csarf.modelfile import document
-from csarf.sealed import write_atomically
-from csarf.storage import used_part
-from csarf.voting import CalibratedVoting
+from csarf.modelfile.envelope import write_atomically
 
 
 def save(model: Model, path: Path) -> None:

@@ -9,7 +9,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, gener
 from csarf_service.api import errors, insight, labels, operations, scoring, status
 from csarf_service.api.access import Access
 from csarf_service.api.backend import Backend
-from csarf_service.api.bodies import Intake
+from csarf_service.api.bodies import BodyReader
 from csarf_service.api.metrics import ServiceCollector
 from csarf_service.api.origins import RefuseOtherSites
 from csarf_service.api.timing import TimeRequests
@@ -23,7 +23,7 @@ def build_app(backend: Backend) -> FastAPI:
         redoc_url=None,
         exception_handlers=errors.HANDLERS,
     )
-    app.state.intake = Intake()
+    app.state.bodies = BodyReader()
     registry = CollectorRegistry()
     registry.register(ServiceCollector(backend))
     if not backend.config.http.has_keys:

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import msgspec
 from fastapi import HTTPException, Request, Response
 
-from csarf_service.core.fields import parse
-from csarf_service.core.messages import Refusal
+from csarf_service.core.decode.fields import parse
+from csarf_service.core.messages import InvalidMessage
 
 MAX_BATCH = 10_000
 MAX_BATCH_BYTES = 16_000_000
@@ -30,7 +30,7 @@ def described_body(schema: dict[str, Any]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
 
 
-class Intake:
+class BodyReader:
     """The bodies that one app is reading."""
 
     def __init__(self) -> None:
@@ -62,31 +62,28 @@ class Intake:
 async def _receive(request: Request) -> tuple[bytes, bool]:
     message = await request.receive()
     if message["type"] == "http.disconnect":
-        raise Refusal("malformed", "The body was cut off.")
+        raise InvalidMessage("malformed", "The body was cut off.")
     return bytes(message.get("body", b"")), message.get("more_body", False)
 
 
 def _check_size(n_bytes: int, max_bytes: int) -> None:
     if n_bytes > max_bytes:
-        raise Refusal("too_large", f"The body is over the limit of {max_bytes:,} bytes.")
-
-
-async def read_body(request: Request, max_bytes: int) -> bytes:
-    intake: Intake = request.app.state.intake
-    return await intake.read(request, max_bytes)
+        raise InvalidMessage("too_large", f"The body is over the limit of {max_bytes:,} bytes.")
 
 
 async def read_list(request: Request, decode: Callable[[bytes], Item]) -> list[Item]:
     """Decode each item of a JSON array. A refusal says which item it is about."""
-    batch = parse(await read_body(request, MAX_BATCH_BYTES), _BATCH, MAX_BATCH_BYTES)
+    batch = parse(
+        await request.app.state.bodies.read(request, MAX_BATCH_BYTES), _BATCH, MAX_BATCH_BYTES
+    )
     items = [item for item in msgspec.structs.astuple(batch) if item is not None]
     if len(items) > MAX_BATCH:
-        raise Refusal("too_large", f"The list is over the limit of {MAX_BATCH:,} items.")
+        raise InvalidMessage("too_large", f"The list is over the limit of {MAX_BATCH:,} items.")
     decoded: list[Item] = []
     for index, item in enumerate(items):
         try:
             decoded.append(decode(bytes(item)))
-        except Refusal as refusal:
+        except InvalidMessage as refusal:
             refusal.path = (index, *refusal.path)
             raise
         if len(decoded) % _ITEMS_BETWEEN_PAUSES == 0:

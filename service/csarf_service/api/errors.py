@@ -8,8 +8,8 @@ from fastapi.exceptions import RequestValidationError
 from csarf.errors import InputError
 from csarf_service.api import models
 from csarf_service.api.bodies import json_reply
-from csarf_service.core.messages import Refusal
-from csarf_service.obstacles import Obstacle, WorkerFailed
+from csarf_service.core.messages import InvalidMessage
+from csarf_service.waiting import WaitReason, WorkerFailed
 
 Responses = dict[int | str, dict[str, Any]]
 
@@ -23,7 +23,7 @@ def problem(status: int, description: str) -> Responses:
     return {status: {"model": models.Problem, "description": description}}
 
 
-async def _refused(request: Request, refusal: Refusal) -> Response:
+async def _refused(request: Request, refusal: InvalidMessage) -> Response:
     fault = {"type": refusal.fault, "loc": ["body", *refusal.path], "msg": refusal.detail}
     return json_reply({"detail": [fault]}, 413 if refusal.fault == "too_large" else 422)
 
@@ -37,14 +37,14 @@ async def _conflict(request: Request, error: InputError) -> Response:
     return json_reply({"detail": str(error)}, 409)
 
 
-async def _unavailable(request: Request, error: Obstacle | WorkerFailed) -> Response:
+async def _unavailable(request: Request, error: WaitReason | WorkerFailed) -> Response:
     return json_reply({"detail": error.args[-1]}, 503)
 
 
 HANDLERS: dict[Any, Any] = {
-    Refusal: _refused,
+    InvalidMessage: _refused,
     RequestValidationError: _invalid,
     InputError: _conflict,
-    Obstacle: _unavailable,
+    WaitReason: _unavailable,
     WorkerFailed: _unavailable,
 }

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 
 from fastapi import APIRouter, Depends, HTTPException, Response
 
-from csarf.catalog import name_of
+from csarf.forest.catalog import name_of
 from csarf_service.api import models
 from csarf_service.api.backend import Backend
 from csarf_service.api.errors import problem

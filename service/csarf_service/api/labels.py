@@ -27,10 +27,10 @@ def router(backend: Backend) -> APIRouter:
     @routes.post("/labels", status_code=202, openapi_extra=described_list(body))
     async def labels(request: Request) -> models.Accepted:
         """Label earlier transactions by id. If any is refused, none is sent. Retries are safe."""
-        if not backend.courier:
+        if not backend.label_publisher:
             raise InputError("Late labels are off. Add a [labels] section to the config.")
         messages = await read_list(request, as_message)
-        await backend.courier.deliver(messages)
+        await backend.label_publisher.deliver(messages)
         return models.Accepted(accepted=len(messages))
 
     return routes

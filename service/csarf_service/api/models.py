@@ -5,11 +5,11 @@ from typing import Any
 
 from pydantic import BaseModel, Field, create_model
 
-from csarf.decisions import Decision
-from csarf.quality import Quality
-from csarf.summary import Costs, Tree
+from csarf.decisions.policy import Decision
+from csarf.forest.summary import Costs, Tree
+from csarf.quality.metrics import Quality
 from csarf_service.config import Schema
-from csarf_service.core.decode import MAX_ID_LENGTH
+from csarf_service.core.decode.decoder import MAX_ID_LENGTH
 
 
 class Reason(BaseModel):

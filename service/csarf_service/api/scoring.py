@@ -12,11 +12,10 @@ from csarf_service.api.bodies import (
     described_body,
     described_list,
     json_reply,
-    read_body,
     read_list,
 )
 from csarf_service.api.errors import REFUSALS, problem
-from csarf_service.core.fields import MAX_MESSAGE_BYTES
+from csarf_service.core.decode.fields import MAX_MESSAGE_BYTES
 
 # Described and read by hand, since FastAPI's handling of a parameter takes longer than a score.
 _RECORD = {
@@ -66,7 +65,7 @@ def router(backend: Backend) -> APIRouter:
 
 
 async def _score(backend: Backend, request: Request) -> Response:
-    transaction = backend.decode(await read_body(request, MAX_MESSAGE_BYTES))
+    transaction = backend.decode(await request.app.state.bodies.read(request, MAX_MESSAGE_BYTES))
     return json_reply(backend.score([transaction], _records(request))[0])
 
 

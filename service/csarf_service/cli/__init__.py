@@ -10,7 +10,7 @@ import typer
 from csarf.errors import InputError
 from csarf_service import OBJECTS_BETWEEN_COLLECTIONS
 from csarf_service.logs import start_logging
-from csarf_service.obstacles import Obstacle, WorkerFailed
+from csarf_service.waiting import WaitReason, WorkerFailed
 
 # Each has a module here, and in it a function or a group of commands of the same name.
 COMMANDS = ("demo", "evaluate", "init", "check", "serve", "replay", "simulate", "model")
@@ -45,8 +45,8 @@ def main() -> None:
         _fail(str(failure), 1)
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error), 2)
-    except Obstacle as obstacle:
-        _fail(obstacle.detail, 1)
+    except WaitReason as wait_reason:
+        _fail(wait_reason.detail, 1)
 
 
 def _fail(message: str, status: int) -> None:

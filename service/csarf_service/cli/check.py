@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from typer import Exit
 
-from csarf_service.cli import options
+from csarf_service.cli.shared import options
 from csarf_service.config import Config, Role, load_config
-from csarf_service.core import survey
+from csarf_service.core.decode import diagnosis
+from csarf_service.core.decode.diagnosis import Finding
 from csarf_service.core.messages import Partition
-from csarf_service.core.survey import Finding
-from csarf_service.kafka import needs
+from csarf_service.kafka import acls
 from csarf_service.kafka.inspector import Inspector
-from csarf_service.obstacles import Obstacle
 from csarf_service.server import check_start
+from csarf_service.waiting import WaitReason
 from csarf_service.worker.commands import Start
 
 _SAMPLE_SIZE = 1000
@@ -34,18 +34,18 @@ def check(config: options.ConfigFile = options.DEFAULT_CONFIG, role: options.Rol
 def _findings(config: Config, role: Role) -> Iterator[Finding]:
     inspector, kafka = Inspector(config.kafka), config.kafka
     inputs: dict[str, list[Partition]] = {}
-    for topic, operations in needs.topics(config, role).items():
+    for topic, operations in acls.topics(config, role).items():
         try:
             partitions = inspector.partitions(topic, operations)
-        except Obstacle as obstacle:
-            yield Finding("blocked", obstacle.detail)
-            if obstacle.cause != "not_authorized":
+        except WaitReason as wait_reason:
+            yield Finding("blocked", wait_reason.detail)
+            if wait_reason.cause != "not_authorized":
                 return  # without a connection, the rest would say the same
             continue
         yield _of_topic(topic, len(partitions), is_ours=topic != kafka.transactions_topic)
         if partitions and "READ" in operations:
             inputs[topic] = partitions
-    yield from _of_groups(inspector, needs.groups(config, role), inputs)
+    yield from _of_groups(inspector, acls.groups(config, role), inputs)
     yield from _of_messages(inspector, config, inputs)
 
 
@@ -69,8 +69,8 @@ def _of_groups(
         try:
             state = "has offsets" if inspector.has_offsets(group, partitions) else "is new"
             yield Finding("ok", f"The group {group!r} {state}.")
-        except Obstacle as obstacle:
-            yield Finding("blocked", obstacle.detail)
+        except WaitReason as wait_reason:
+            yield Finding("blocked", wait_reason.detail)
 
 
 def _of_messages(
@@ -81,12 +81,12 @@ def _of_messages(
             continue  # only csarf writes there
         try:
             records = inspector.latest(partitions, _SAMPLE_SIZE)
-        except Obstacle as obstacle:
-            yield Finding("blocked", obstacle.detail)
+        except WaitReason as wait_reason:
+            yield Finding("blocked", wait_reason.detail)
             continue
         if not records:
             yield Finding("note", f"The topic {topic!r} is empty, so the schema wasn't tried.")
         elif topic == config.kafka.labels_topic:
-            yield from survey.of_labels(config, records)
+            yield from diagnosis.of_labels(config, records)
         else:
-            yield from survey.of_transactions(config, records)
+            yield from diagnosis.of_transactions(config, records)

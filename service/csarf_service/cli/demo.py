@@ -8,13 +8,13 @@ from typer import Option
 
 from csarf.errors import InputError
 from csarf.evaluation.payments import EXAMPLE
-from csarf_service.cli import options, tables
-from csarf_service.cli.show import Show
+from csarf_service.cli.shared import options, tables
+from csarf_service.cli.shared.demo_runner import DemoRunner
 from csarf_service.config import build_config
 from csarf_service.config.template import schema_of
 from csarf_service.config.values import DAY
-from csarf_service.feed import lateness, sources
 from csarf_service.kafka.embedded import EmbeddedBroker
+from csarf_service.offline import lateness, sources
 from csarf_service.server import Service
 from csarf_service.worker.commands import Start
 
@@ -83,5 +83,5 @@ def demo(
         else:
             config = build_config(settings | _SIMULATOR_SETTINGS, fixed)
             messages = sources.from_simulator(config.fields, rate, label_delay)
-        with Service(Start(config)) as service, Show(service, config.kafka, n_rows) as show:
+        with Service(Start(config)) as service, DemoRunner(service, config.kafka, n_rows) as show:
             service.serve(on_ready=lambda: show.start(messages, rate, example))

@@ -11,19 +11,19 @@ import polars as pl
 from typer import Option
 
 from csarf import modelfile
-from csarf.catalog import DEFAULT_NAME, NAMES
-from csarf.decisions import SAVINGS
+from csarf.decisions.policy import SAVINGS
 from csarf.errors import InputError
 from csarf.evaluation.prequential import Run, require_both_classes
 from csarf.evaluation.report.predictions import write_predictions
-from csarf.evaluation.tables import Batch, Table
-from csarf.evaluation.tables.source import blaming
-from csarf.parameters import OBJECTIVES
-from csarf_service.cli import options, outputs, results, tables
-from csarf_service.cli.runs import with_instant_labels, with_late_labels, without_delay
-from csarf_service.cli.trial import Missing, Trial
-from csarf_service.feed import sources
+from csarf.forest.catalog import DEFAULT_NAME, NAMES
+from csarf.forest.parameters import OBJECTIVES
+from csarf.tables import Batch, Table
+from csarf.tables.source import blaming
+from csarf_service.cli.shared import options, outputs, results, tables
+from csarf_service.cli.shared.backtest_flags import BacktestFlags, Missing
+from csarf_service.cli.shared.runs import with_instant_labels, with_late_labels, without_delay
 from csarf_service.logs import stderr
+from csarf_service.offline import sources
 
 _RESULTS, _MONEY = "Results", "Money"
 _IDS_AT_ONCE = 65_536
@@ -145,7 +145,7 @@ def evaluate(
 ) -> None:
     """Grade models on a file, without Kafka: each row is scored, and then learned."""
     models = list(dict.fromkeys(names or [DEFAULT_NAME]))
-    trial = Trial(
+    flags = BacktestFlags(
         models,
         seed,
         objective,
@@ -157,7 +157,7 @@ def evaluate(
         maturity,
         missing,
     )
-    trial.check(time, amount)
+    flags.check(time, amount)
     if beta is not None and not 0.001 <= beta <= 1000:
         raise InputError(f"--beta must be from 0.001 to 1,000, got {beta:g}.")
     if len(models) > 1 and (predictions or save):
@@ -167,13 +167,13 @@ def evaluate(
 
     columns = positive, id_, time, amount, ignore, categorical, keep, time_format, label_time
     table = tables.infer(file, label, *columns, allow_frauds_only=missing == "legit")
-    configs = trial.configs(table.layout)
+    configs = flags.configs(table.layout)
     warnings: list[str] = []
-    if trial.labels:
-        runs, warnings = with_late_labels(configs, table, warmup, trial)
+    if flags.labels:
+        runs, warnings = with_late_labels(configs, table, warmup, flags)
         tables.print_warnings(warnings)
     else:
-        runs = with_instant_labels(configs, table, warmup, trial)
+        runs = with_instant_labels(configs, table, warmup, flags)
     with blaming(file):
         require_both_classes(runs[0])
 
@@ -189,7 +189,7 @@ def evaluate(
         logging.getLogger("matplotlib").setLevel(logging.WARNING)
         from csarf.evaluation.report import page  # matplotlib is slow to load, and large
 
-        instant = without_delay(configs, table, runs[0]) if trial.labels else []
+        instant = without_delay(configs, table, runs[0]) if flags.labels else []
         layout = replace(table.layout, warnings=(*table.layout.warnings, *warnings))
         html = page.render(file.name, layout, runs, beta, instant)
         with outputs.draft_of("--report", report) as draft:

@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Option
 
 from csarf.errors import InputError
-from csarf.evaluation.tables.coverage import labels_only_frauds
-from csarf_service.cli import options, tables
+from csarf.tables.coverage import labels_only_frauds
+from csarf_service.cli.shared import options, tables
 from csarf_service.config.template import render
 
 

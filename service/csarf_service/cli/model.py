@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 from csarf.errors import InputError
-from csarf.sealed import write_atomically
+from csarf.modelfile.envelope import write_atomically
 from csarf_service import http_client
 
 _LOCAL = "http://127.0.0.1:8000"

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from csarf.errors import InputError
-from csarf.evaluation.tables import open_table
-from csarf_service.cli import late, options, tables
+from csarf.tables import open_table
+from csarf_service.cli.shared import late_labels, options, tables
 from csarf_service.config import load_config
-from csarf_service.feed import lateness, sender, sources
+from csarf_service.offline import lateness, sender, sources
 
 
 def replay(
@@ -19,15 +19,15 @@ def replay(
 ) -> None:
     """Send a file's rows to the topics, reading it by the config's schema."""
     settings = load_config(config)
-    if flag := late.given_flag(label_delay, label_time):
-        late.check_config(flag, label_delay, settings, config)
+    if flag := late_labels.given_flag(label_delay, label_time):
+        late_labels.check_config(flag, label_delay, settings, config)
     table = open_table(file, sources.layout_of(settings.fields, label_time, time_format))
     if flag and not (table.layout.time and table.layout.label):
         role = "label" if table.layout.time else "time"
         raise InputError(f"{flag} needs a {role} column in {file}, named by schema.{role}.")
     tables.warn(table.layout)
     coverage = tables.check_all_rows(lateness.batches_of(file, table, label_delay))
-    late.check_coverage(file, coverage, flag, settings.labels)
+    late_labels.check_coverage(file, coverage, flag, settings.labels)
 
     batches = lateness.batches_of(file, table, label_delay)
     kafka, messages = settings.kafka, sources.from_file(file, batches, settings.fields)

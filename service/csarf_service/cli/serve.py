@@ -7,10 +7,10 @@ from typing import Annotated
 from typer import Exit, Option
 
 from csarf.errors import InputError
-from csarf_service.cli import options
+from csarf_service.cli.shared import options
 from csarf_service.config import load_config
-from csarf_service.obstacles import WorkerFailed
 from csarf_service.server import Service
+from csarf_service.waiting import WorkerFailed
 from csarf_service.worker.commands import Start
 
 TakeOver = Annotated[

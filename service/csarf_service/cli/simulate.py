@@ -6,9 +6,9 @@ import sys
 
 from csarf.errors import InputError
 from csarf.evaluation.payments import CATEGORICAL, NUMERIC
-from csarf_service.cli import late, options
+from csarf_service.cli.shared import late_labels, options
 from csarf_service.config import load_config
-from csarf_service.feed import sender, sources
+from csarf_service.offline import sender, sources
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ def simulate(
             f"and categorical = {list(CATEGORICAL)}. Use `csarf replay` for your own data."
         )
     if label_delay is not None:
-        late.check_config("--label-delay", label_delay, settings, config)
+        late_labels.check_config("--label-delay", label_delay, settings, config)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # a container's first process needs one
     log.info("Sending simulated payments to %r.", settings.kafka.transactions_topic)
     messages = sources.from_simulator(settings.fields, rate, label_delay)

@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, HttpUrl, SecretStr, model_validator
 
-from csarf.catalog import DEFAULT_NAME, parameters_of
-from csarf.decisions import SAVINGS, Prices
-from csarf.features import Feature
-from csarf.labels import Classes, Label, same
-from csarf.parameters import OBJECTIVES, Parameters
+from csarf.decisions.policy import SAVINGS, Prices
+from csarf.forest.catalog import DEFAULT_NAME, parameters_of
+from csarf.forest.parameters import OBJECTIVES, Parameters
+from csarf.inputs.features import Feature
+from csarf.inputs.labels import Classes, Label, same
 from csarf_service.config.broker import Kafka
 from csarf_service.config.values import (
     AS_LIST,

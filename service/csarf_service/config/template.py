@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from csarf.catalog import DEFAULT_NAME
-from csarf.evaluation.tables import Layout
-from csarf.evaluation.tables.names import fold
+from csarf.forest.catalog import DEFAULT_NAME
+from csarf.tables import Layout
+from csarf.tables.names import fold
 
 _TEMPLATE = """\
 # csarf's settings. A variable such as CSARF_KAFKA__GROUP_ID overrides any of them.

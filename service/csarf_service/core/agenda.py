@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from csarf.decisions import DECISIONS, stake
+from csarf.decisions.policy import DECISIONS, stake
 from csarf.engine.layout import FRAUD, LEGIT, UNLABELLED, Indices, Labels, Records
-from csarf.features import Rows
-from csarf.model import CHUNK_ROWS, Model
-from csarf.voting import Scores
+from csarf.forest.model import CHUNK_ROWS, Model
+from csarf.forest.voting import Scores
+from csarf.inputs.features import Rows
 from csarf_service.config import Schema
 from csarf_service.core.counts import Counts
 from csarf_service.core.entries import UNSCORED, Entry

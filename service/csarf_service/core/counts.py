@@ -8,9 +8,9 @@ from typing import Literal
 
 import numpy as np
 
-from csarf.decisions import DECISIONS, Decisions
+from csarf.decisions.policy import DECISIONS, Decisions
 from csarf.engine.layout import Floats, Indices
-from csarf.features import Rows
+from csarf.inputs.features import Rows
 from csarf_service.config.values import DAY
 from csarf_service.core.messages import Fault, Transaction
 

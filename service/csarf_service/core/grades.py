@@ -3,11 +3,11 @@
 import numpy as np
 from msgspec import Struct
 
-from csarf.decisions import APPROVE, DECISIONS
+from csarf.decisions.money import Outcomes
+from csarf.decisions.policy import APPROVE, DECISIONS
 from csarf.engine.layout import FRAUD, LEGIT, Floats, Indices, Records
 from csarf.modelfile.reading import read_array
-from csarf.money import Outcomes
-from csarf.quality import Confusion, Quality, Ranking, measure
+from csarf.quality.metrics import Confusion, Quality, Ranking, measure
 from csarf_service.config import Config
 from csarf_service.core.ring import Ring
 

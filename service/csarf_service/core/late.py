@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from csarf.decisions import DECISIONS
+from csarf.decisions.policy import DECISIONS
 from csarf.engine.layout import LEGIT, UNLABELLED
 from csarf_service.config import Config
 from csarf_service.core.agenda import Agenda

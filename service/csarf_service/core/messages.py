@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from msgspec import UNSET, Struct
 
-from csarf.decisions import Decision
+from csarf.decisions.policy import Decision
 from csarf_service.config.values import DAY
 
 Fault = Literal["empty", "too_large", "malformed", "invalid_field", "no_features"]
@@ -19,7 +19,7 @@ Partition = tuple[str, int]
 Values: TypeAlias = "array[float]"
 
 
-class Refusal(Exception):
+class InvalidMessage(Exception):
     """A message that can't be used. The detail names fields, and never their values."""
 
     def __init__(self, fault: Fault, detail: str, *path: str | int) -> None:

@@ -5,13 +5,14 @@ from collections.abc import Sequence, Set
 from msgspec import Struct
 
 from csarf import modelfile
-from csarf.catalog import name_of
-from csarf.model import Model
-from csarf.quality import Quality
+from csarf.forest.catalog import name_of
+from csarf.forest.model import Model
+from csarf.quality.metrics import Quality
 from csarf_service.config import Config, Role
-from csarf_service.core.adoption import adopt, new_model
 from csarf_service.core.agenda import Agenda
-from csarf_service.core.decode import Decoder
+from csarf_service.core.compatibility import adopt, new_model
+from csarf_service.core.decode.decoder import Decoder
+from csarf_service.core.decode.served import decode_served
 from csarf_service.core.entries import Ledger
 from csarf_service.core.grades import Grades, SavedGrades
 from csarf_service.core.inline import InlineLabels
@@ -20,15 +21,14 @@ from csarf_service.core.merge import Merger
 from csarf_service.core.messages import (
     DeadLetter,
     Event,
+    InvalidMessage,
     Outputs,
     Partition,
     Record,
-    Refusal,
     Score,
 )
 from csarf_service.core.recent import SavedIds
-from csarf_service.core.scoring import Edition, SavedCap, Scorer
-from csarf_service.core.served import decode_served
+from csarf_service.core.scoring import ModelSnapshot, SavedCap, Scorer
 
 
 class SavedPipeline(Struct):
@@ -100,8 +100,8 @@ class Pipeline:
             self.labels.take(events)
         return self.agenda.take_scores()
 
-    def edition(self) -> Edition:
-        return Edition(self.model.snapshot(), self.agenda.generation)
+    def edition(self) -> ModelSnapshot:
+        return ModelSnapshot(self.model.snapshot(), self.agenda.generation)
 
     def quality(self) -> dict[str, Quality]:
         return self._grades.quality(name_of(self.model.parameters))
@@ -125,5 +125,5 @@ class Pipeline:
             if record.topic == kafka.labels_topic:
                 return self._decoder.late_label(record.value, record.timestamp)
             return decode_served(self._config.fields, record)
-        except Refusal as refusal:
+        except InvalidMessage as refusal:
             return DeadLetter(record, refusal.fault, refusal.detail)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from csarf_service.config import Config
 from csarf_service.core.counts import Counts
-from csarf_service.core.decode import Decoder
-from csarf_service.core.messages import DeadLetter, Outputs, Record, Refusal
-from csarf_service.core.scoring import Edition, Scorer
-from csarf_service.core.served import encode_served
+from csarf_service.core.decode.decoder import Decoder
+from csarf_service.core.decode.served import encode_served
+from csarf_service.core.messages import DeadLetter, InvalidMessage, Outputs, Record
+from csarf_service.core.scoring import ModelSnapshot, Scorer
 
 
 class Relay:
@@ -15,12 +15,12 @@ class Relay:
         self._decoder, self._scorer = Decoder(config.fields), Scorer(config)
         self.counts = Counts(self._scorer.traffic)
 
-    def process(self, edition: Edition, records: Sequence[Record]) -> Outputs:
+    def process(self, edition: ModelSnapshot, records: Sequence[Record]) -> Outputs:
         transactions, dead_letters = [], []
         for record in records:
             try:
                 transactions.append(self._decoder.from_record(record))
-            except Refusal as refusal:
+            except InvalidMessage as refusal:
                 dead_letters.append(DeadLetter(record, refusal.fault, refusal.detail))
                 self.counts.dead_letters[refusal.fault] += 1
         self.counts.consumed += len(records)

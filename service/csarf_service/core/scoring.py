@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csarf.decisions import DECISIONS, AlertCap, Policy, stakes
-from csarf.desk import Desk
+from csarf.decisions.alert_cap import AlertCap
+from csarf.decisions.policy import DECISIONS, Policy, stakes
 from csarf.engine.layout import Floats
-from csarf.explanation import Explanation
-from csarf.features import Rows
-from csarf.model import Snapshot
-from csarf.voting import Scores
+from csarf.forest.explanation import Explanation
+from csarf.forest.model import Snapshot
+from csarf.forest.row_buffer import RowBuffer
+from csarf.forest.voting import Scores
+from csarf.inputs.features import Rows
 from csarf_service.config import Config
 from csarf_service.core.counts import Traffic
 from csarf_service.core.messages import Reason, Score, Transaction, Values
@@ -26,7 +27,7 @@ _MAX_VALUE_LENGTH = 256  # of a category in a reason, so that a score always fit
 SavedCap = tuple[int, list[tuple[int, float, bool]]]
 
 
-class Edition(NamedTuple):
+class ModelSnapshot(NamedTuple):
     """An immutable model that scores and doesn't learn."""
 
     snapshot: Snapshot
@@ -43,7 +44,7 @@ class Scorer:
         self._amount_column = self._columns.get(schema.amount or "")
         self._n_numeric, self._shows_values = len(schema.numeric), config.reasons.values
         self._policy = Policy(config.savings, AlertCap(rate, *saved or ()) if rate else None)
-        self._desk: Desk | None = None
+        self._desk: RowBuffer | None = None
         self.traffic = Traffic(len(self._features))
 
     def save(self) -> SavedCap | None:
@@ -62,7 +63,7 @@ class Scorer:
         return self._policy.may_flag_above(self.amounts(rows))
 
     def score(
-        self, edition: Edition, transactions: Sequence[Transaction], record: bool
+        self, edition: ModelSnapshot, transactions: Sequence[Transaction], record: bool
     ) -> list[Score]:
         rows = self.rows([transaction.values for transaction in transactions])
         above = self.explain_above(rows)
@@ -108,7 +109,7 @@ class Scorer:
         if len(transactions) != 1:
             return None
         if not self._desk or self._desk.features is not snapshot.features:
-            self._desk = Desk(snapshot.features, snapshot.parameters.n_models)
+            self._desk = RowBuffer(snapshot.features, snapshot.parameters.n_models)
             self._desk_columns = [self._columns[str(name)] for name in snapshot.features.index]
         values = list(map(transactions[0].values.__getitem__, self._desk_columns))
         if not self._desk.lay_out_values(values):

@@ -6,7 +6,7 @@ from confluent_kafka import KafkaError, KafkaException, TopicPartition
 
 from csarf_service.config import Kafka
 from csarf_service.core.messages import Partition
-from csarf_service.kafka import clients, faults
+from csarf_service.kafka import clients, errors
 from csarf_service.kafka.clients import REQUEST_SECONDS
 
 
@@ -29,12 +29,12 @@ class Group:
             found = self._consumer.committed(asked, REQUEST_SECONDS)
         except KafkaException as error:
             self._note_refusal()
-            raise faults.obstacle(action, self._refusal or error.args[0]) from None
+            raise errors.wait_reason(action, self._refusal or error.args[0]) from None
         self._note_refusal()
         self._refusal = None
         for commit in found:
             if commit.error:
-                raise faults.obstacle(action, commit.error)
+                raise errors.wait_reason(action, commit.error)
         return {(commit.topic, commit.partition): commit for commit in found if commit.offset >= 0}
 
     def offsets(self, partitions: Iterable[Partition]) -> dict[Partition, int]:
@@ -46,5 +46,5 @@ class Group:
     def _note_refusal(self) -> None:
         """Without the ACL the request only times out. The reason comes as a message, and once."""
         while (message := self._consumer.poll(0)) is not None:
-            if (error := message.error()) and error.code() in faults.ACL_ERRORS:
+            if (error := message.error()) and error.code() in errors.ACL_ERRORS:
                 self._refusal = error

@@ -10,10 +10,10 @@ from pydantic import SecretStr
 
 from csarf_service.config import Kafka
 from csarf_service.core.messages import Partition, Record
-from csarf_service.kafka import clients, faults, offsets
+from csarf_service.kafka import clients, errors, offsets
 from csarf_service.kafka.group import Group
 from csarf_service.kafka.topics import Topics
-from csarf_service.obstacles import Obstacle
+from csarf_service.waiting import WaitReason
 
 _SAMPLE_SECONDS = 15
 _TRIES = 3
@@ -29,14 +29,14 @@ def _patiently(
     for _ in range(_TRIES - 1):
         try:
             return ask(*args, **kwargs)
-        except Obstacle as obstacle:
-            if obstacle.cause != "broker_unreachable":
+        except WaitReason as wait_reason:
+            if wait_reason.cause != "broker_unreachable":
                 raise
     return ask(*args, **kwargs)
 
 
 class Inspector:
-    """Each method raises an Obstacle that names what is in the way."""
+    """Each method raises a WaitReason that names what is in the way."""
 
     def __init__(self, kafka: Kafka) -> None:
         client = kafka.client | {"allow.auto.create.topics": SecretStr("false")}
@@ -48,7 +48,7 @@ class Inspector:
         numbers = _patiently(self._topics.partitions, topic)
         allowed = _patiently(self._topics.allowed_operations, topic) if numbers else None
         if allowed and (denied := [name for name in operations if name not in allowed]):
-            raise Obstacle(
+            raise WaitReason(
                 "not_authorized",
                 f"This client lacks an ACL to {' and '.join(denied).lower()} the topic {topic!r}.",
             )
@@ -71,13 +71,13 @@ class Inspector:
             while ends:
                 action = f"read {offsets.name(next(iter(ends)))}"
                 if time.monotonic() > deadline:
-                    raise Obstacle("broker_unreachable", f"Can't {action}: no answer.")
+                    raise WaitReason("broker_unreachable", f"Can't {action}: no answer.")
                 for message in consumer.consume(count, offsets.WAIT_SECONDS):
                     key, error = offsets.partition_of(message), message.error()
                     if error and error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
                         continue  # reading doesn't need the group
                     if error and error.code() != KafkaError._PARTITION_EOF:
-                        raise faults.obstacle(action, error)
+                        raise errors.wait_reason(action, error)
                     if error or (message.offset() or 0) >= ends.get(key, 0):
                         ends.pop(key, None)
                     else:

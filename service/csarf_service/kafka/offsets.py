@@ -4,7 +4,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Topic
 
 from csarf_service.core.messages import Partition, Record
 from csarf_service.kafka.clients import REQUEST_SECONDS
-from csarf_service.kafka.faults import trying_to
+from csarf_service.kafka.errors import trying_to
 
 BATCH_RECORDS = 2000
 WAIT_SECONDS = 0.02  # `consume` waits all of this unless the batch fills

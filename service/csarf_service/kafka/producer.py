@@ -12,7 +12,7 @@ from csarf_service.config import Kafka
 from csarf_service.kafka import clients
 
 
-class LastingProducer:
+class RestartingProducer:
     """librdkafka's gives up for good when the broker loses its sequence, as a new topic can.
 
     Whatever it still held is then reported as failed, and the next message starts another.

@@ -8,7 +8,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Topic
 
 from csarf_service.core.merge import Held
 from csarf_service.core.messages import Partition, Position, Positions, Record
-from csarf_service.kafka import faults, offsets
+from csarf_service.kafka import errors, offsets
 from csarf_service.kafka.cursor import Cursor
 from csarf_service.kafka.losses import Losses
 
@@ -87,7 +87,7 @@ class Reader:
         """One partition that can't be read holds up the merge of all."""
         for key, cursor in self._cursors.items():
             if cursor.error and cursor.state != "parked":  # which has records in hand
-                raise faults.obstacle(f"read {offsets.name(key)}", cursor.error)
+                raise errors.wait_reason(f"read {offsets.name(key)}", cursor.error)
 
     def positions(self, held: Mapping[Partition, Held]) -> Positions:
         positions = {topic: dict(saved) for topic, saved in self._saved.items()}

@@ -9,7 +9,7 @@ from confluent_kafka import KafkaError, KafkaException
 
 from csarf_service.config import Kafka
 from csarf_service.core.messages import Score
-from csarf_service.kafka.producer import LastingProducer
+from csarf_service.kafka.producer import RestartingProducer
 
 _BUFFER = {
     "queue.buffering.max.messages": 100_000,
@@ -25,7 +25,7 @@ class Recorder:
     def __init__(self, kafka: Kafka) -> None:
         self.n_dropped = 0
         self._kafka = kafka
-        self._producer = LastingProducer(kafka, self._on_failure, **_BUFFER)
+        self._producer = RestartingProducer(kafka, self._on_failure, **_BUFFER)
         self._warning_due = 0.0
 
     def record(self, scores: Sequence[Score], served: Sequence[tuple[str, bytes]]) -> None:

@@ -8,9 +8,9 @@ from confluent_kafka import KafkaError, KafkaException, TopicCollection
 from confluent_kafka.admin import NewTopic, TopicMetadata  # type: ignore[attr-defined]
 
 from csarf_service.config import Kafka
-from csarf_service.kafka import clients, faults
+from csarf_service.kafka import clients, errors
 from csarf_service.kafka.clients import REQUEST_SECONDS
-from csarf_service.obstacles import Obstacle
+from csarf_service.waiting import WaitReason
 
 TOPICS_SECONDS = 5  # between looks for new partitions
 _FIRST_TRY_SECONDS = 0.5
@@ -26,7 +26,7 @@ class Topics:
         self._admin = clients.admin(kafka, self._note, **tuning)
 
     def ensure(self, topics: Sequence[str]) -> dict[str, list[int]]:
-        """Each topic's partitions. Raises an Obstacle that names what is in the way."""
+        """Each topic's partitions. Raises a WaitReason that names what is in the way."""
         return {topic: self.partitions(topic) or self._create(topic) for topic in topics}
 
     def partitions(self, topic: str) -> list[int]:
@@ -34,13 +34,13 @@ class Topics:
         found = self._describe(topic)
         self._admin.poll(0)
         self._last_error = None
-        if found.error and found.error.code() in faults.ACL_ERRORS:
-            raise faults.obstacle(f"describe the topic {topic!r}", found.error)
+        if found.error and found.error.code() in errors.ACL_ERRORS:
+            raise errors.wait_reason(f"describe the topic {topic!r}", found.error)
         return sorted(found.partitions)
 
     def allowed_operations(self, topic: str) -> set[str]:
         """What this client's ACLs let it do. Empty if the broker doesn't say."""
-        with faults.trying_to(f"describe the topic {topic!r}"):
+        with errors.trying_to(f"describe the topic {topic!r}"):
             cluster = self._admin.list_topics(topic, timeout=REQUEST_SECONDS)
             if cluster.controller_id not in cluster.brokers:  # for which the request would wait
                 return set()
@@ -60,10 +60,10 @@ class Topics:
             except KafkaException as timeout:
                 self._admin.poll(0)
                 error = self._last_error or timeout.args[0]
-            if error.code() in faults.LOGIN_ERRORS:
+            if error.code() in errors.LOGIN_ERRORS:
                 break
         self._is_error_told = True
-        raise faults.obstacle(f"reach Kafka at {self._servers}", error)
+        raise errors.wait_reason(f"reach Kafka at {self._servers}", error)
 
     def _create(self, topic: str) -> list[int]:
         """Partitions and replicas are the broker's defaults."""
@@ -76,7 +76,7 @@ class Topics:
                 # A broker that creates topics on first use may have done so by now.
                 if partitions := self.partitions(topic):
                     return partitions
-                raise Obstacle(
+                raise WaitReason(
                     "missing_topic",
                     f"The topic {topic!r} is missing, and couldn't be created: "
                     f"{error.args[0].str().rstrip('.')}. Create it, or let this client do so.",
@@ -88,13 +88,13 @@ class Topics:
         deadline = time.monotonic() + REQUEST_SECONDS
         while not (partitions := self.partitions(topic)):
             if time.monotonic() > deadline:
-                raise Obstacle("missing_topic", f"The topic {topic!r} has no partitions yet.")
+                raise WaitReason("missing_topic", f"The topic {topic!r} has no partitions yet.")
             time.sleep(0.1)
         return partitions
 
     def _note(self, error: KafkaError) -> None:
         """A broker hangs up after it refuses a login, and that must not hide the refusal."""
         last = self._last_error
-        is_untold_refusal = last and last.code() in faults.LOGIN_ERRORS and not self._is_error_told
+        is_untold_refusal = last and last.code() in errors.LOGIN_ERRORS and not self._is_error_told
         if error.code() != KafkaError._ALL_BROKERS_DOWN and not is_untold_refusal:
             self._last_error, self._is_error_told = error, False

@@ -11,9 +11,9 @@ from confluent_kafka import KafkaError, KafkaException, Message
 from csarf.errors import InputError
 from csarf_service.config import Kafka
 from csarf_service.core.messages import DeadLetter, Outputs
-from csarf_service.kafka import faults
-from csarf_service.kafka.producer import LastingProducer
-from csarf_service.obstacles import Obstacle
+from csarf_service.kafka import errors
+from csarf_service.kafka.producer import RestartingProducer
+from csarf_service.waiting import WaitReason
 
 _RETRY_SECONDS = 1
 _DRAIN_SECONDS = 3
@@ -28,10 +28,10 @@ class Writer:
 
     def __init__(self, kafka: Kafka) -> None:
         self._kafka = kafka
-        self._producer = LastingProducer(kafka, self._on_failure, **{"message.timeout.ms": 0})
+        self._producer = RestartingProducer(kafka, self._on_failure, **{"message.timeout.ms": 0})
         self._unsent: collections.deque[_Outgoing] = collections.deque()
         self._retry_at = 0.0
-        self._refusal: Obstacle | None = None
+        self._refusal: WaitReason | None = None
         self._is_batch_too_large = False
         self._too_large_for: str | None = None  # a topic that can't take even one record
 
@@ -44,13 +44,13 @@ class Writer:
         self._hand_over()
 
     def keep_up(self) -> None:
-        """Raises an Obstacle unless the client has room for more."""
+        """Raises a WaitReason unless the client has room for more."""
         self._producer.poll()
         if self._unsent:
             self.drain(_RETRY_SECONDS)
 
     def drain(self, seconds: float = _DRAIN_SECONDS) -> None:
-        """Raises an Obstacle unless the broker acknowledges everything within this time."""
+        """Raises a WaitReason unless the broker acknowledges everything within this time."""
         deadline = time.monotonic() + seconds
         while True:
             self._hand_over()
@@ -60,7 +60,7 @@ class Writer:
                 return
             if time.monotonic() > deadline:
                 silence = "Outputs are undelivered: the broker hasn't acknowledged them."
-                raise Obstacle(
+                raise WaitReason(
                     *self._refusal.args if self._refusal else ("undelivered_outputs", silence)
                 )
             time.sleep(0.005)
@@ -103,7 +103,7 @@ class Writer:
     def _retry(self, outgoing: _Outgoing, error: KafkaError) -> None:
         topic, value, key, headers = outgoing
         if error.code() != KafkaError.MSG_SIZE_TOO_LARGE:
-            self._refusal = faults.obstacle(f"write to {topic!r}", error, "undelivered_outputs")
+            self._refusal = errors.wait_reason(f"write to {topic!r}", error, "undelivered_outputs")
             self._retry_at = time.monotonic() + _RETRY_SECONDS
         elif self._producer.batch_bytes > max(len(value or b"") + len(key or b""), 1):
             self._is_batch_too_large = True  # it may have shared its batch

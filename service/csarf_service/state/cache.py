@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from csarf.sealed import Format, write_atomically
+from csarf.modelfile.envelope import Format, write_atomically
 
 CACHED_MODEL = Format("cached model", b"CSARFCAC", version=1)
 GENERATION_HEADER = "Csarf-Model-Generation"

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from csarf.errors import InputError
-from csarf.sealed import Format, write_atomically
+from csarf.modelfile.envelope import Format, write_atomically
 from csarf_service.core.messages import Positions
 from csarf_service.core.pipeline import SavedPipeline
 from csarf_service.state.ledger import Mark

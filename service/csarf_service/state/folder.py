@@ -13,9 +13,9 @@ from csarf.errors import InputError
 from csarf_service.config import Config, Role
 from csarf_service.core.messages import Positions
 from csarf_service.core.pipeline import Pipeline
-from csarf_service.obstacles import Obstacle
 from csarf_service.state.checkpoints import Checkpoint, Checkpoints
 from csarf_service.state.ledger import Mark, SqliteLedger
+from csarf_service.waiting import WaitReason
 
 _LEDGER = "pending.sqlite"
 _SPARE_BYTES = 32_000_000
@@ -70,7 +70,7 @@ class StateFolder:
                 journal = sum(path.stat().st_size for path in self._folder.glob(f"{_LEDGER}-wal"))
                 free, needed = shutil.disk_usage(self._folder).free, _SPARE_BYTES + journal
             if free < needed:
-                raise Obstacle(
+                raise WaitReason(
                     "disk",
                     f"The disk of {self._folder} is nearly full: {free / 1e6:.0f} MB are free, and "
                     f"pending transactions need {needed / 1e6:.0f} MB.",
@@ -96,4 +96,4 @@ def writing(what: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise Obstacle("disk", f"Can't write {what} to the disk: {error}") from None
+        raise WaitReason("disk", f"Can't write {what} to the disk: {error}") from None

@@ -16,7 +16,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from csarf.errors import InputError
-from csarf.features import Feature
+from csarf.inputs.features import Feature
 from csarf_service.core.entries import EARLY, SETTLED, WAITING, Entry
 
 FORMAT_VERSION = 1

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from csarf import modelfile
 from csarf.errors import InputError
-from csarf.model import Model
-from csarf.sealed import write_atomically
+from csarf.forest.model import Model
+from csarf.modelfile.envelope import write_atomically
 
 N_HOURLY, N_DAILY = 24, 35
 _N_EXTRA = 8  # from starts and rollbacks

@@ -12,15 +12,15 @@ import threading
 from typing import Any
 
 from csarf.errors import InputError
-from csarf.warmup import compile_learning, compile_scoring
+from csarf.forest.warmup import compile_learning, compile_scoring
 from csarf_service import OBJECTS_BETWEEN_COLLECTIONS
 from csarf_service.state.lock import locked
 from csarf_service.worker.channel import Channel
 from csarf_service.worker.commands import Start
-from csarf_service.worker.learning import Learning
+from csarf_service.worker.learner import Learning
 from csarf_service.worker.loop import Job, Loop
-from csarf_service.worker.report import Pulse
-from csarf_service.worker.scoring import Scoring
+from csarf_service.worker.report import Heartbeat
+from csarf_service.worker.scorer import Scoring
 
 _NICENESS = 5  # where cores are short, requests come first
 
@@ -47,7 +47,7 @@ def _job(start: Start, channel: Channel) -> Job:
         compile_scoring()
         return Scoring(start.config)
     compile_learning()
-    return Learning(start, on_progress=lambda: channel.send(Pulse()))
+    return Learning(start, on_progress=lambda: channel.send(Heartbeat()))
 
 
 def main() -> None:

@@ -41,4 +41,4 @@ class Request(NamedTuple):
 
 class Reply(NamedTuple):
     number: int
-    result: object  # or the InputError or Obstacle that was in the way
+    result: object  # or the InputError or WaitReason that was in the way

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from csarf.errors import InputError
-from csarf_service.obstacles import Obstacle
+from csarf_service.waiting import WaitReason
 from csarf_service.worker.commands import Command, Reply, Request, RollBack, SetPaused, Stop
 from csarf_service.worker.report import ModelView, Report, Status
 
@@ -21,14 +21,14 @@ class Job(Protocol):
     title: str
 
     def step(self) -> None:
-        """After an Obstacle it can be called again."""
+        """After a WaitReason it can be called again."""
 
     def obey(self, command: Command) -> object: ...
 
     def new_view(self) -> ModelView | None:
         """None if nothing has changed since the last one."""
 
-    def status(self, obstacle: Obstacle | None) -> Status: ...
+    def status(self, wait_reason: WaitReason | None) -> Status: ...
 
     def finish(self) -> None: ...
 
@@ -36,16 +36,16 @@ class Job(Protocol):
 class Loop:
     def __init__(self, job: Job, send: Callable[[object], None]) -> None:
         self._job, self._send = job, send
-        self._obstacle: Obstacle | None = None
+        self._wait_reason: WaitReason | None = None
         self._report_due = 0.0
 
     def run(self, inbox: "queue.Queue[Request | Stop]") -> None:
         while True:
             self._step()
             # Only after a step, so that by the first report "latest" has its offsets saved.
-            if self._obstacle or time.monotonic() >= self._report_due:
+            if self._wait_reason or time.monotonic() >= self._report_due:
                 self._report()
-            if self._obstacle and inbox.empty():
+            if self._wait_reason and inbox.empty():
                 time.sleep(_RETRY_SECONDS)
             for _ in range(inbox.qsize()):
                 request = inbox.get()
@@ -54,20 +54,20 @@ class Loop:
                 self._answer(request)
 
     def _step(self) -> None:
-        before, self._obstacle = self._obstacle, None
+        before, self._wait_reason = self._wait_reason, None
         try:
             self._job.step()
-        except Obstacle as obstacle:
-            self._obstacle = Obstacle(*obstacle.args)  # without its traceback's frames
-            if not before or before.cause != obstacle.cause:
-                log.error("%s waits. %s", self._job.title, obstacle.detail)
-        if before and not self._obstacle:
+        except WaitReason as wait_reason:
+            self._wait_reason = WaitReason(*wait_reason.args)  # without its traceback's frames
+            if not before or before.cause != wait_reason.cause:
+                log.error("%s waits. %s", self._job.title, wait_reason.detail)
+        if before and not self._wait_reason:
             log.info("%s resumes.", self._job.title)
 
     def _answer(self, request: Request) -> None:
         try:
             result = self._job.obey(request.command)
-        except (InputError, Obstacle) as refusal:
+        except (InputError, WaitReason) as refusal:
             result = refusal
         if isinstance(request.command, RollBack | SetPaused):
             self._report()  # whoever asked must find it done
@@ -75,7 +75,7 @@ class Loop:
 
     def _report(self) -> None:
         started = time.monotonic()
-        self._send(Report(self._job.new_view(), self._job.status(self._obstacle)))
+        self._send(Report(self._job.new_view(), self._job.status(self._wait_reason)))
         # A larger model is copied less often, so that copies take a tenth of the time. To stay
         # fresh they may take up to half, but no more, or the work would hardly move.
         seconds = time.monotonic() - started
@@ -85,5 +85,5 @@ class Loop:
     def _finish(self) -> None:
         try:
             self._job.finish()
-        except Obstacle as obstacle:
-            log.warning("The next start repeats some work. %s", obstacle.detail)
+        except WaitReason as wait_reason:
+            log.warning("The next start repeats some work. %s", wait_reason.detail)

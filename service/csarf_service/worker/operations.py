@@ -10,19 +10,19 @@ from datetime import UTC, datetime
 from csarf import modelfile
 from csarf.errors import InputError
 from csarf_service.config import Config
-from csarf_service.core.adoption import adopt
+from csarf_service.core.compatibility import adopt
 from csarf_service.core.pipeline import Pipeline
-from csarf_service.obstacles import Obstacle
 from csarf_service.state.cache import Export
 from csarf_service.state.folder import writing
 from csarf_service.state.versions import Version, Versions
+from csarf_service.waiting import WaitReason
 from csarf_service.worker.commands import Command, ExportModel, ListVersions, RollBack
 
 log = logging.getLogger(__name__)
 
 
 class Operations:
-    """`save` writes a checkpoint, or raises an Obstacle."""
+    """`save` writes a checkpoint, or raises a WaitReason."""
 
     def __init__(self, config: Config, pipeline: Pipeline, save: Callable[[], None]) -> None:
         self._config, self._agenda, self._save = config, pipeline.agenda, save
@@ -107,8 +107,8 @@ class Operations:
         vars(self._agenda).update(changes)
         try:
             self._save()
-        except Obstacle:
+        except WaitReason:
             vars(self._agenda).update(before)
             raise
-        with contextlib.suppress(Obstacle):
+        with contextlib.suppress(WaitReason):
             self._save()  # or falling back from a damaged checkpoint would undo it

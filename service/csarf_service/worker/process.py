@@ -14,10 +14,10 @@ from concurrent.futures import Future, InvalidStateError
 from typing import Any
 
 from csarf.errors import InputError
-from csarf_service.obstacles import WorkerFailed
+from csarf_service.waiting import WorkerFailed
 from csarf_service.worker.channel import Channel
 from csarf_service.worker.commands import Command, Reply, Request, Start, Stop
-from csarf_service.worker.report import Pulse, Report
+from csarf_service.worker.report import Heartbeat, Report
 
 STOP_SECONDS = 15
 STALLED_AFTER_SECONDS = 60
@@ -65,7 +65,7 @@ class WorkerProcess:
         return self.is_running and time.monotonic() - self._reported_at < STALLED_AFTER_SECONDS
 
     async def ask(self, command: Command) -> Any:
-        """Raises the InputError or Obstacle for which the worker didn't do it."""
+        """Raises the InputError or WaitReason for which the worker didn't do it."""
         number = next(self._numbers)
         reply = self._waiting[number] = Future()
         try:
@@ -106,7 +106,7 @@ class WorkerProcess:
                     case Report(view, status):
                         view = view or (self._report.view if self._report else None)
                         self._report, self._reported_at = Report(view, status), time.monotonic()
-                    case Pulse():
+                    case Heartbeat():
                         self._reported_at = time.monotonic()
                     case Reply(number, result):
                         with contextlib.suppress(KeyError, InvalidStateError):  # it gave up

@@ -3,19 +3,19 @@
 import os
 from typing import NamedTuple
 
-from csarf.quality import Quality
-from csarf.summary import Summary
+from csarf.forest.summary import Summary
+from csarf.quality.metrics import Quality
 from csarf_service.core.counts import Counts
 from csarf_service.core.late import LabelStatus
-from csarf_service.core.scoring import Edition
+from csarf_service.core.scoring import ModelSnapshot
 from csarf_service.kafka.losses import Losses
-from csarf_service.obstacles import Obstacle
+from csarf_service.waiting import WaitReason
 
 
 class ModelView(NamedTuple):
     """The model and its record, at one moment."""
 
-    edition: Edition
+    edition: ModelSnapshot
     summary: Summary
     quality: dict[str, Quality] | None  # by window; a scorer has none
 
@@ -35,7 +35,7 @@ class Status(NamedTuple):
     counts: Counts
     lag: dict[str, int]  # by topic
     losses: Losses
-    obstacle: Obstacle | None
+    wait_reason: WaitReason | None
     job: LearnerStatus | ScorerStatus
     pid: int = os.getpid()  # the worker's, which isn't forked and so imports this anew
 
@@ -45,5 +45,5 @@ class Report(NamedTuple):
     status: Status
 
 
-class Pulse(NamedTuple):
+class Heartbeat(NamedTuple):
     """In place of a report, from a step that is long and still getting on."""

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from csarf.encoding import encode_dict
-from csarf.features import Feature, Features
-from csarf.model import Model
-from csarf.parameters import Parameters
+from csarf.forest.model import Model
+from csarf.forest.parameters import Parameters
+from csarf.inputs.encoding import encode_dict
+from csarf.inputs.features import Feature, Features
 from tests.model.twins.tree import Node
 
 ALWAYS_ONE = np.zeros(1)  # as a table of the Poisson distribution

@@ -34,14 +34,13 @@ def test_kernels_are_cached_in_the_users_folder(kernel):
 
 def test_a_change_to_any_kernel_source_changes_the_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setattr(jit, "__file__", str(tmp_path / "jit.py"))
     (tmp_path / "leaf.py").write_text("LIMIT = 1")
-    before = jit._cache_folder()
-    assert jit._cache_folder() == before
+    before = jit._cache_folder.__wrapped__(tmp_path)
+    assert jit._cache_folder.__wrapped__(tmp_path) == before
 
     (tmp_path / "leaf.py").write_text("LIMIT = 2")
 
-    assert jit._cache_folder() != before
+    assert jit._cache_folder.__wrapped__(tmp_path) != before
 
 
 def test_a_folder_that_cannot_be_written_is_a_warning(tmp_path, monkeypatch):
@@ -49,4 +48,4 @@ def test_a_folder_that_cannot_be_written_is_a_warning(tmp_path, monkeypatch):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "file"))
 
     with pytest.warns(UserWarning, match="Set NUMBA_CACHE_DIR"):
-        assert jit._cache_folder() is None
+        assert jit._cache_folder.__wrapped__(tmp_path) is None

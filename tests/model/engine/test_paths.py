@@ -6,9 +6,9 @@ from csarf.engine.jit import outlined
 from csarf.engine.layout import MEMBER, TRAIL, TRAIL_LENGTH
 from csarf.engine.memory import on_stack
 from csarf.engine.paths import NODE_RATE, step_shifts, sum_shifts
-from csarf.features import Features
-from csarf.parameters import MAX_MODELS
-from csarf.storage import empty_trees
+from csarf.forest.parameters import MAX_MODELS
+from csarf.forest.storage import empty_trees
+from csarf.inputs.features import Features
 
 
 @outlined

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from csarf.encoding import category_code
 from csarf.engine.layout import FRAUD, LEGIT, NO_FEATURE
+from csarf.inputs.encoding import category_code
 from tests.model.engine.rig import Rig
 
 NUMBERS = "abcdefghij"

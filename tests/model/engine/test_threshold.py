@@ -4,7 +4,7 @@ from scipy.special import logit
 
 from csarf import CSARFClassifier
 from csarf.engine.calibration import BLANK_SCORE, FIRST_SLOPE
-from csarf.parameters import OBJECTIVES
+from csarf.forest.parameters import OBJECTIVES
 from tests.model.streams import reversing, shifted
 from tests.model.twins.threshold import Threshold
 

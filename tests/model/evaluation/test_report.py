@@ -8,12 +8,12 @@ import polars as pl
 import pytest
 from sklearn.metrics import precision_recall_curve
 
-from csarf.catalog import parameters_of
 from csarf.evaluation.prequential import Graded, run_models
 from csarf.evaluation.report import curves, figures, page
-from csarf.evaluation.tables import ColumnChoices, infer_table
-from csarf.model import Model
-from csarf.quality import Confusion
+from csarf.forest.catalog import parameters_of
+from csarf.forest.model import Model
+from csarf.quality.metrics import Confusion
+from csarf.tables import ColumnChoices, infer_table
 
 MARKUP = "<b>bold</b> & {{ 7 * 7 }}"
 FLIP = 4000

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from csarf import CSARFClassifier, modelfile
-from csarf.encoding import encode_table
 from csarf.errors import InputError
+from csarf.forest.summary import summarize
+from csarf.inputs.encoding import encode_table
 from csarf.modelfile import document
 from csarf.modelfile.document import MODEL_FILE
-from csarf.summary import summarize
 from tests.fuzzing import SCALE, mutate_bytes
 from tests.model.streams import frame, messy
 

@@ -6,7 +6,7 @@ from collections import Counter, deque
 import numpy as np
 
 from tests.model.twins.adwin import Adwin
-from tests.model.twins.chance import Chance
+from tests.model.twins.rng import Chance
 from tests.model.twins.tree import Tree
 
 

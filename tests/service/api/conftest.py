@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 from fastapi.testclient import TestClient
 
-from csarf.summary import summarize
+from csarf.forest.summary import summarize
 from csarf_service.api.app import build_app
 from csarf_service.api.backend import Backend
 from csarf_service.core.pipeline import Pipeline

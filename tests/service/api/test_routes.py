@@ -6,7 +6,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from csarf_service.api import models
 from csarf_service.api.bodies import MAX_BATCH
-from csarf_service.core.fields import MAX_MESSAGE_BYTES
+from csarf_service.core.decode.fields import MAX_MESSAGE_BYTES
 
 
 def samples(client, name):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from csarf.errors import InputError
-from csarf.evaluation.tables import Layout
+from csarf.tables import Layout
 from csarf_service.config import build_config, load_config
 from csarf_service.config.template import render
 

@@ -1,6 +1,6 @@
 import pytest
 
-from csarf.decisions import Prices
+from csarf.decisions.policy import Prices
 from csarf.errors import InputError
 from tests.service.samples import config
 

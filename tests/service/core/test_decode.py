@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from csarf.encoding import category_code
-from csarf_service.core import fields
-from csarf_service.core.decode import Decoder
-from csarf_service.core.messages import Refusal
+from csarf.inputs.encoding import category_code
+from csarf_service.core.decode import fields
+from csarf_service.core.decode.decoder import Decoder
+from csarf_service.core.messages import InvalidMessage
 from tests.service.samples import config, encode
 
 NOON = 1_767_614_400.0  # 2026-01-05T12:00:00Z
@@ -19,7 +19,7 @@ def decode(message, **schema):
 
 
 def refusal_of(message, **schema):
-    with pytest.raises(Refusal) as caught:
+    with pytest.raises(InvalidMessage) as caught:
         decode(message, **schema)
     return caught.value
 
@@ -174,7 +174,7 @@ NAMES = st.sampled_from(["id", "label", "ts", "amount", "age", "country", "other
 def test_any_bytes_give_a_usable_transaction_or_a_refusal(payload):
     try:
         read = decode(payload, time="ts")
-    except Refusal:
+    except InvalidMessage:
         return
     assert read.id
     assert read.label in (-1, 0, 1)

@@ -8,8 +8,8 @@ import msgspec
 import pytest
 
 from csarf import modelfile
-from csarf_service.core.decode import Decoder
-from csarf_service.core.messages import Record, Refusal
+from csarf_service.core.decode.decoder import Decoder
+from csarf_service.core.messages import InvalidMessage, Record
 from csarf_service.core.pipeline import Pipeline
 from csarf_service.core.relay import Relay
 from csarf_service.state.ledger import Mark, SqliteLedger
@@ -99,7 +99,7 @@ def test_whatever_label_the_api_takes_the_learner_reads_back():
     for step in range(2000 * SCALE):
         try:
             label = decoder.late_label(fuzzed(rng, "labels", None, step).value, NOW)
-        except Refusal:
+        except InvalidMessage:
             continue
         again, n_taken = decoder.late_label(decoder.label_message(label), NOW), n_taken + 1
         assert (again.id, again.label) == (label.id, label.label)

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from csarf.errors import InputError
-from csarf.features import Feature
+from csarf.inputs.features import Feature
 from csarf_service.core.entries import SETTLED, WAITING, Entry
 from csarf_service.state import ledger as module
 from csarf_service.state.ledger import Mark, SqliteLedger

@@ -1,7 +1,7 @@
 import msgspec
 import pytest
 
-from csarf_service.core.decode import Decoder
+from csarf_service.core.decode.decoder import Decoder
 from csarf_service.core.pipeline import Pipeline
 from csarf_service.core.relay import Relay
 from csarf_service.core.scoring import Scorer

@@ -7,15 +7,15 @@ from confluent_kafka import KafkaError, TopicPartition
 
 from csarf.errors import InputError
 from csarf_service.config import Kafka
-from csarf_service.feed import sender
-from csarf_service.feed.sources import Message
 from csarf_service.kafka import clients
-from csarf_service.kafka.courier import Courier
 from csarf_service.kafka.group import Group
-from csarf_service.kafka.member import Member
-from csarf_service.kafka.producer import LastingProducer
+from csarf_service.kafka.group_consumer import GroupConsumer
+from csarf_service.kafka.label_publisher import LabelPublisher
+from csarf_service.kafka.producer import RestartingProducer
 from csarf_service.kafka.recorder import Recorder
-from csarf_service.obstacles import Obstacle
+from csarf_service.offline import sender
+from csarf_service.offline.sources import Message
+from csarf_service.waiting import WaitReason
 from tests.e2e.harness import Topics
 from tests.mock_cluster import (
     COMMIT_REQUEST,
@@ -63,17 +63,17 @@ def test_records_past_a_full_buffer_are_counted_and_logged_once(cluster, caplog)
 def test_records_and_labels_go_on_after_a_fatal_error(cluster, caplog):
     topics = Topics(cluster)
     kafka = Kafka(**topics.settings()["kafka"])
-    recorder, courier = Recorder(kafka), Courier(kafka)
+    recorder, label_publisher = Recorder(kafka), LabelPublisher(kafka)
 
     cluster.refuse(PRODUCE_REQUEST, KafkaError.OUT_OF_ORDER_SEQUENCE_NUMBER, 2)
     recorder.record([], [("id", b"dropped")])
     eventually(lambda: recorder.poll() or recorder.n_dropped == 1)
-    with pytest.raises(Obstacle):
-        asyncio.run(courier.deliver([("id", b"refused")]))
+    with pytest.raises(WaitReason):
+        asyncio.run(label_publisher.deliver([("id", b"refused")]))
 
     recorder.record([], [("id", b"served")])
     recorder.close(60)
-    asyncio.run(courier.deliver([("id", b"label")]))
+    asyncio.run(label_publisher.deliver([("id", b"label")]))
     assert [m.value() for m in topics.read("served") + topics.read("labels")] == [
         b"served",
         b"label",
@@ -85,7 +85,7 @@ def test_records_and_labels_go_on_after_a_fatal_error(cluster, caplog):
 def test_a_fatal_error_during_a_flush_loses_no_delivery_report(cluster, n_messages):
     failed = []
     kafka = Kafka(bootstrap_servers=cluster.address)
-    producer = LastingProducer(kafka, lambda _, message: failed.append(int(message.value())))
+    producer = RestartingProducer(kafka, lambda _, message: failed.append(int(message.value())))
     cluster.refuse(PRODUCE_REQUEST, KafkaError.OUT_OF_ORDER_SEQUENCE_NUMBER, 1000)
     for number in range(n_messages):
         producer.produce("topic", b"%d" % number, str(number))
@@ -98,7 +98,7 @@ def test_a_feed_names_what_a_fatal_error_lost(cluster):
     cluster.create_topic("transactions", 1)
     cluster.refuse(PRODUCE_REQUEST, KafkaError.OUT_OF_ORDER_SEQUENCE_NUMBER, 1000)
 
-    with pytest.raises(Obstacle, match="1 of the first 1 messages didn't reach 'transactions'"):
+    with pytest.raises(WaitReason, match="1 of the first 1 messages didn't reach 'transactions'"):
         sender.send(Kafka(bootstrap_servers=cluster.address), [Message("id", b"{}", 0)])
 
 
@@ -144,8 +144,8 @@ def test_a_group_is_read_after_its_coordinator_has_moved(cluster):
 def answer_of(group):
     try:
         return group.offsets([("topic", 0)])
-    except Obstacle as obstacle:
-        return obstacle.cause
+    except WaitReason as wait_reason:
+        return wait_reason.cause
 
 
 def test_a_scorer_starts_though_connecting_outlasts_a_timeout(cluster, monkeypatch):
@@ -155,10 +155,12 @@ def test_a_scorer_starts_though_connecting_outlasts_a_timeout(cluster, monkeypat
     cluster.delay_connections(0.3)
 
     def has_read():
-        with contextlib.suppress(Obstacle):
+        with contextlib.suppress(WaitReason):
             return member.read()
 
-    with contextlib.closing(Member(Kafka(**topics.settings()["kafka"]), lambda: None)) as member:
+    with contextlib.closing(
+        GroupConsumer(Kafka(**topics.settings()["kafka"]), lambda: None)
+    ) as member:
         member.follow([0])
         eventually(has_read)
 
@@ -187,7 +189,7 @@ def test_scorers_start_at_the_later_of_the_two_groups_offsets(cluster):
             consumer.commit(offsets=commits, asynchronous=False)
 
     read = []
-    with contextlib.closing(Member(kafka, drain=lambda: None)) as member:
+    with contextlib.closing(GroupConsumer(kafka, drain=lambda: None)) as member:
         member.follow(range(3))
         eventually(lambda: read.extend(member.read()) or sum(r.offset == 9 for r in read) == 3)
 

@@ -1,7 +1,7 @@
 from datetime import UTC, datetime, timedelta
 
-from csarf.model import Model
-from csarf.parameters import Parameters
+from csarf.forest.model import Model
+from csarf.forest.parameters import Parameters
 from csarf_service.state.versions import Versions
 
 START, HOUR, DAY = datetime(2026, 1, 1, tzinfo=UTC), timedelta(hours=1), timedelta(days=1)

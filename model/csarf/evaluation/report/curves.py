@@ -7,7 +7,7 @@ import numpy as np
 
 from csarf.engine.layout import Floats, Indices
 from csarf.evaluation.prequential import Graded, Run
-from csarf.quality import Confusion, ratio
+from csarf.quality.metrics import Confusion, ratio
 
 _CURVE_POINTS = 400
 _MOST_WINDOWS = 60

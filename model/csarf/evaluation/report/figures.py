@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from csarf.decisions.money import Money
 from csarf.engine.layout import FRAUD, UNLABELLED
 from csarf.evaluation.prequential import Run
-from csarf.money import Money
-from csarf.quality import Quality
+from csarf.quality.metrics import Quality
 
 UNDEFINED = "undefined"
 _MONEY_MISSED = "Fraud money missed"

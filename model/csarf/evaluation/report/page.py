@@ -7,7 +7,7 @@ import jinja2
 
 from csarf.evaluation.prequential import Run
 from csarf.evaluation.report import curves, figures, plots
-from csarf.evaluation.tables import Layout, describe
+from csarf.tables import Layout, describe
 
 
 def render(

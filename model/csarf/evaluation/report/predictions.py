@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from csarf.decisions import APPROVE
+from csarf.decisions.policy import APPROVE
 from csarf.engine.layout import UNLABELLED
 from csarf.evaluation.prequential import Run
-from csarf.evaluation.tables.batch import RowNumbers
+from csarf.tables.batch import RowNumbers
 
 _FORMULA = r"^[=+\-@\t\r]"
 _NEGATIVE_NUMBER = r"^-[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?$"

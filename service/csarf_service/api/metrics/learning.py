@@ -8,7 +8,7 @@ from typing import get_args
 
 from prometheus_client import Metric
 
-from csarf.quality import Quality
+from csarf.quality.metrics import Quality
 from csarf_service.api.metrics.families import counter, each, gauge, histogram
 from csarf_service.core.counts import Counts, Eviction, Expiry, LabelOutcome
 from csarf_service.core.late import LabelStatus

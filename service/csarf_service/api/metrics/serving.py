@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from prometheus_client import Metric
 
-from csarf.decisions import DECISIONS
+from csarf.decisions.policy import DECISIONS
 from csarf_service.api.backend import Backend
 from csarf_service.api.metrics.families import counter, each, gauge, histogram
 from csarf_service.core.counts import Histogram, Traffic
 from csarf_service.core.messages import Fault
 from csarf_service.core.scoring import is_warming_up
-from csarf_service.obstacles import CAUSES
+from csarf_service.waiting import CAUSES
 from csarf_service.worker.report import ModelView, Report, Status
 
 
@@ -37,7 +37,7 @@ def _model(view: ModelView) -> Iterator[Metric]:
 
 
 def _kafka(status: Status) -> Iterator[Metric]:
-    counts, cause = status.counts, status.obstacle and status.obstacle.cause
+    counts, cause = status.counts, status.wait_reason and status.wait_reason.cause
     waiting = {possible: possible == cause for possible in CAUSES}
     yield counter("consumed", "Records read from Kafka.", counts.consumed)
     yield counter("dead_letters", "Records refused.", each(Fault, counts.dead_letters), "reason")

@@ -6,9 +6,10 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from csarf.decisions import DECISIONS, AlertCap, Policy
-from csarf.features import Rows
-from csarf.model import Model
+from csarf.decisions.alert_cap import AlertCap
+from csarf.decisions.policy import DECISIONS, Policy
+from csarf.forest.model import Model
+from csarf.inputs.features import Rows
 
 
 def trusted_time(said):

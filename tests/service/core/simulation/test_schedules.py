@@ -8,7 +8,7 @@ from typing import get_args
 import pytest
 
 from csarf import modelfile
-from csarf.quality import Confusion
+from csarf.quality.metrics import Confusion
 from csarf_service.core.agenda import Agenda
 from csarf_service.core.counts import Eviction, Expiry, LabelOutcome
 from csarf_service.core.inline import InlineLabels

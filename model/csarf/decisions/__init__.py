@@ -1,0 +1,1 @@
+"""From scores to actions, and what those cost."""

@@ -1,0 +1,231 @@
+"""The model behind the estimators and the service: encoded rows in, scores out."""
+
+import itertools
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from csarf.engine import vote
+from csarf.engine.jit import unchecked
+from csarf.engine.layout import FRAUD, LEGIT, UNLABELLED, Batch, Floats, Labels, Votes
+from csarf.errors import InputError
+from csarf.forest.parameters import Parameters
+from csarf.forest.row_buffer import RowBuffer
+from csarf.forest.storage import aligned_zeros
+from csarf.forest.trees import Forest, VotingTrees, blank_votes
+from csarf.forest.voting import CalibratedVoting, ScoreBuffer, Scores, Voting, new_voting
+from csarf.inputs.encoding import encode_dict
+from csarf.inputs.features import MAX_FEATURES, Feature, Features, Rows
+from csarf.inputs.labels import Classes
+from csarf.inputs.names import check_names
+
+CHUNK_ROWS = 8192  # bounds the working memory, whatever the size of a batch
+# In a stream of sparse dicts, the first rows may share no name. These many are let through.
+_EARLY_ROWS_PER_FEATURE, _MAX_EARLY_ROWS = 10, 100
+
+_slide_window = unchecked(vote.slide_window)
+
+
+class Snapshot(NamedTuple):
+    """A model's answers at one moment."""
+
+    parameters: Parameters
+    features: Features
+    voters: VotingTrees
+    voting: Voting
+    cost_ratio: float
+    n_learned: tuple[int, int]  # by class
+
+    def score(self, rows: Rows, explain_above: Floats | None = None) -> Scores:
+        """With `explain_above`, a calibrated model explains the rows flagged or scored past it."""
+        scores = Scores.blank(len(rows.values))
+        for start in range(0, len(rows.values), CHUNK_ROWS):
+            chunk = slice(start, start + CHUNK_ROWS)
+            values = self.features.align(rows.features, rows.values[chunk])
+            unused = np.empty(len(values))
+            batch = _batch(values, np.full(len(values), UNLABELLED, dtype=np.int8), unused, unused)
+            batch.cost_ratios.fill(self.cost_ratio)
+            output = ScoreBuffer.blank(batch, _part(explain_above, chunk))
+            self.voting.score(
+                self.voters, batch, self.voters.predict(values), (0, len(values)), output
+            )
+            scores.fill(start, output.scores(self.features))
+        return scores
+
+
+class Model:
+    def __init__(self, parameters: Parameters, features: Features | None = None) -> None:
+        self.parameters = parameters
+        self.classes = Classes(parameters.negative, parameters.positive)
+        self.features = features or Features()
+        self.forest = Forest(parameters, self.features.columns)
+        self.voting = new_voting(parameters, self.features.width)
+        # A view, because River's memory report counts an array that owns its data twice.
+        self.window = aligned_zeros((parameters.window_size,), np.int8)
+        self.class_counts = np.zeros((2, 2), dtype=np.int64)  # in the window, and ever
+        self._row_buffers: list[RowBuffer] = []
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {
+            "_row_buffers": []
+        }  # a buffer writes through a view, which can't be copied
+
+    def view(self) -> Snapshot:
+        """The model as it stands. Valid only until it learns again."""
+        ever = self.class_counts[1].tolist()
+        ratio, n_learned = self._cost_ratio(), (ever[LEGIT], ever[FRAUD])
+        return Snapshot(self.parameters, self.features, self.forest, self.voting, ratio, n_learned)
+
+    def snapshot(self) -> Snapshot:
+        """A copy that later learning leaves alone, safe to share between threads."""
+        voting = self.voting.widened(self.features.width)
+        return self.view()._replace(voters=self.forest.frozen(), voting=voting)
+
+    def test_then_train(
+        self,
+        rows: Rows,
+        labels: Labels,
+        weights: Floats | None = None,
+        served: Floats | None = None,
+        explain_above: Floats | None = None,
+    ) -> Scores:
+        """Score each row and then learn it, unless it is UNLABELLED or weighs nothing.
+
+        `served` holds the scores that rows were given earlier, by which the threshold is tuned.
+        """
+        weights = np.ones(len(labels)) if weights is None else weights
+        served = np.full(len(labels), np.nan) if served is None else served
+        labels = np.where(weights > 0, labels, np.int8(UNLABELLED))
+        arrivals = self.features.arrivals(rows, labels != UNLABELLED)
+        if arrivals:
+            self.check_room(list(itertools.chain(*arrivals.values())))
+
+        scores = Scores.blank(len(labels))
+        starts = sorted({*range(0, len(labels), CHUNK_ROWS), *arrivals})
+        for start, stop in itertools.pairwise([*starts, len(labels)]):
+            chunk, first = slice(start, stop), slice(start, start + 1)
+            if start in arrivals:
+                # Making room may prune the trees, and a score comes from before any learning.
+                arriving = Rows(rows.features, rows.values[first])
+                before = self.view().score(arriving, _part(explain_above, first))
+                self._add_features(arrivals[start])
+            values = self.features.align(rows.features, rows.values[chunk])
+            batch = _batch(values, labels[chunk], weights[chunk], served[chunk])
+            output = ScoreBuffer.blank(batch, _part(explain_above, chunk))
+            self._learn(batch, blank_votes(self.parameters.n_models, len(values)), output)
+            scores.fill(start, output.scores(self.features))
+            if start in arrivals:
+                scores.fill(start, before)
+        return scores
+
+    def score_dict(self, x: dict[Hashable, Any]) -> tuple[float, bool]:
+        """The score, and whether it is flagged."""
+        buffer = self._take_row_buffer()
+        scores: Scores | ScoreBuffer
+        if buffer.lay_out(x):
+            scores = buffer.score(self.forest, self.voting, self._cost_ratio())
+        else:
+            scores = self.view().score(self.encode_for_scoring(x))
+        answer = scores.score.item(), scores.is_fraud.item()
+        self._row_buffers.append(buffer)
+        return answer
+
+    def encode_for_scoring(self, x: dict[Hashable, Any]) -> Rows:
+        """Refuses a dict whose names aren't the model's."""
+        known = self.features.is_category
+        rows = encode_dict(x, known)
+        n_early_rows = min(_EARLY_ROWS_PER_FEATURE * len(known), _MAX_EARLY_ROWS)
+        # A key without a value is the same as no key, so a dict of those is empty.
+        if self.class_counts[1].sum() >= n_early_rows and not np.isnan(rows.values).all():
+            check_names(x, known)
+        return rows
+
+    def learn_dict(self, x: dict[Hashable, Any], label: int, weight: float) -> None:
+        buffer = self._take_row_buffer()
+        if weight > 0 and buffer.lay_out(x):
+            buffer.batch.labels[0], buffer.batch.weights[0] = label, weight
+            is_calibrated = isinstance(self.voting, CalibratedVoting)  # which learns from scores
+            self._learn(buffer.batch, buffer.votes, buffer.output if is_calibrated else None)
+        else:
+            rows = encode_dict(x, self.features.is_category)
+            self.test_then_train(rows, np.array([label], dtype=np.int8), np.array([weight]))
+        self._row_buffers.append(buffer)
+
+    def retune(self, parameters: Parameters) -> None:
+        """Take on other threads, costs, objective, threshold or memory cap. The rest must match."""
+        if parameters.max_memory_mb != self.parameters.max_memory_mb:
+            self.forest.set_cap(parameters.max_memory_mb)
+        self.parameters, self.voting = parameters, self.voting.retuned(parameters)
+
+    def check_room(self, features: list[Feature]) -> None:
+        """Refuse new features that wouldn't fit, before anything has changed."""
+        together = Features([*self.features.all, *features])
+        if len(together.all) > MAX_FEATURES:
+            raise InputError(
+                f"A model takes at most {MAX_FEATURES:,} features, and this would make "
+                f"{len(together.all):,}. Pass categories as text, not as one feature each."
+            )
+        self.forest.max_leaves(together.columns)
+
+    def _cost_ratio(self) -> float:
+        counts = self.class_counts
+        return self.parameters.fixed_cost_ratio or vote.cost_ratio(
+            counts.item(0, LEGIT), counts.item(0, FRAUD)
+        )
+
+    def _take_row_buffer(self) -> RowBuffer:
+        """Each caller has one to itself, so that threads may score at the same time."""
+        try:
+            buffer = self._row_buffers.pop()
+        except IndexError:
+            buffer = None
+        return (
+            buffer
+            if buffer and buffer.features is self.features
+            else RowBuffer(self.features, self.parameters.n_models)
+        )
+
+    def _add_features(self, features: list[Feature]) -> None:
+        self.features = Features([*self.features.all, *features])
+        self.forest.add_features(self.features.columns)
+        self.voting = self.voting.widened(self.features.width)
+
+    def _learn(self, batch: Batch, votes: Votes, output: ScoreBuffer | None) -> None:
+        parameters = self.parameters
+        for_trees = self._resampled(batch) if parameters.strategy == "arf-re" else batch
+        _slide_window(self.window, self.class_counts, batch)
+        if fixed := parameters.fixed_cost_ratio:
+            batch.cost_ratios.fill(fixed)
+        if parameters.is_baseline:
+            batch.is_minority.fill(False)
+        for span in self.forest.test_then_train(for_trees, votes, parameters.n_jobs):
+            if output:
+                self.voting.score(self.forest, batch, votes, span, output)
+
+    def _resampled(self, batch: Batch) -> Batch:
+        """Equation 2: each weight times one minus its class's share of the stream so far."""
+        legit, fraud = (
+            self.class_counts[1, label] + np.cumsum(batch.labels == label)
+            for label in (LEGIT, FRAUD)
+        )
+        others = np.where(batch.labels == FRAUD, legit, fraud)
+        weights = batch.weights * (others / np.maximum(legit + fraud, 1))
+        labels = np.where(weights > 0, batch.labels, np.int8(UNLABELLED))
+        return batch._replace(labels=labels, weights=weights)
+
+
+def _batch(values: Floats, labels: Labels, weights: Floats, served: Floats) -> Batch:
+    """With exactly the types that the kernels take on trust."""
+    return Batch(
+        values=np.ascontiguousarray(values, np.float64),
+        labels=np.ascontiguousarray(labels, np.int8),
+        weights=np.ascontiguousarray(weights, np.float64),
+        is_minority=np.zeros(len(labels), dtype=np.bool_),
+        cost_ratios=np.empty(len(labels)),
+        served=np.ascontiguousarray(served, np.float64),
+    )
+
+
+def _part(values: Floats | None, rows: slice) -> Floats | None:
+    return None if values is None else values[rows]

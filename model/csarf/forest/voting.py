@@ -1,0 +1,154 @@
+"""From the trees' votes to scores and decisions, by a model's strategy."""
+
+import operator
+from typing import NamedTuple
+
+import numpy as np
+
+from csarf.engine import threshold, vote
+from csarf.engine.calibration import FIRST_SLOPE, calibrate
+from csarf.engine.jit import unchecked
+from csarf.engine.layout import (
+    HEAD,
+    N_FEATURE_TERMS,
+    Batch,
+    Calibration,
+    Flags,
+    Floats,
+    Reasons,
+    Votes,
+)
+from csarf.forest.explanation import Explanation
+from csarf.forest.parameters import Parameters
+from csarf.forest.storage import aligned_zeros
+from csarf.forest.trees import VotingTrees
+from csarf.inputs.features import Features
+
+_OBJECTIVES = {
+    "f1": threshold.F1,
+    "macro_f1": threshold.MACRO_F1,
+    "macro_recall": threshold.MACRO_RECALL,
+}
+
+_combine, _calibrate = unchecked(vote.combine), unchecked(calibrate)
+
+
+class Scores(NamedTuple):
+    score: Floats
+    is_fraud: Flags
+    explanations: dict[int, Explanation]  # by row, where asked for
+
+    @classmethod
+    def blank(cls, n_rows: int) -> "Scores":
+        return cls(np.empty(n_rows), np.empty(n_rows, dtype=np.bool_), {})
+
+    def fill(self, start: int, part: "Scores") -> None:
+        rows = slice(start, start + len(part.score))
+        self.score[rows], self.is_fraud[rows] = part.score, part.is_fraud
+        self.explanations.update((start + row, why) for row, why in part.explanations.items())
+
+    def take(self, rows: list[int]) -> "Scores":
+        known = self.explanations
+        explanations = {at: known[row] for at, row in enumerate(rows) if row in known}
+        return Scores(self.score[rows], self.is_fraud[rows], explanations)
+
+
+class ScoreBuffer(NamedTuple):
+    """Where the scores of a batch are written."""
+
+    score: Floats
+    is_fraud: Flags
+    reasons: Reasons
+
+    @classmethod
+    def blank(cls, batch: Batch, explain_above: Floats | None) -> "ScoreBuffer":
+        n_rows, width = batch.values.shape
+        above = np.empty(0) if explain_above is None else np.array(explain_above, np.float64)
+        reasons = Reasons(above, np.full(len(above), np.nan), np.zeros((len(above), width)))
+        return cls(np.empty(n_rows), np.empty(n_rows, dtype=np.bool_), reasons)
+
+    def scores(self, features: Features) -> Scores:
+        _, bases, contributions = self.reasons
+        explanations = {}
+        for row in np.flatnonzero(bases == bases).tolist():
+            shares = zip(features.index, contributions[row].tolist(), strict=False)
+            ranked = dict(sorted(shares, key=operator.itemgetter(1), reverse=True))
+            explanations[row] = Explanation(float(bases[row]), ranked)
+        return Scores(self.score, self.is_fraud, explanations)
+
+
+class CostVoting(NamedTuple):
+    """The paper's strategies: a vote with the costs applied to each tree, or to the whole."""
+
+    is_local: bool
+    threshold: float = 0.5
+
+    def score(
+        self,
+        voters: VotingTrees,
+        batch: Batch,
+        votes: Votes,
+        span: tuple[int, int],
+        output: ScoreBuffer,
+    ) -> None:
+        _combine(votes, batch.cost_ratios, self.is_local, *span, output.score, output.is_fraud)
+
+    def widened(self, width: int) -> "CostVoting":
+        return self
+
+    def retuned(self, parameters: Parameters) -> "CostVoting":
+        return self
+
+
+class CalibratedVoting(NamedTuple):
+    """A probability, and a threshold tuned for an objective. It learns the labelled rows."""
+
+    calibration: Calibration
+
+    @property
+    def threshold(self) -> float:
+        return float(self.calibration.head["threshold"][0])
+
+    def score(
+        self,
+        voters: VotingTrees,
+        batch: Batch,
+        votes: Votes,
+        span: tuple[int, int],
+        output: ScoreBuffer,
+    ) -> None:
+        _combine(votes, batch.cost_ratios, False, *span, output.score, output.is_fraud)
+        scores, is_fraud, reasons = output
+        forest = voters.members, voters.trees, voters.columns
+        _calibrate(self.calibration, *forest, batch, votes, *span, scores, is_fraud, reasons)
+
+    def widened(self, width: int) -> "CalibratedVoting":
+        """A copy, with room for rows of this width."""
+        head, old, objective = self.calibration
+        features = aligned_zeros((N_FEATURE_TERMS, width), np.float64)
+        features[:, : old.shape[1]] = old
+        return CalibratedVoting(Calibration(head.copy(), features, objective))
+
+    def retuned(self, parameters: Parameters) -> "CalibratedVoting":
+        calibration = self.calibration._replace(objective=_objective(parameters))
+        if parameters.threshold:
+            calibration.head["threshold"] = parameters.threshold
+        elif calibration.objective != self.calibration.objective:
+            threshold.retune(calibration)
+        return CalibratedVoting(calibration)
+
+
+Voting = CostVoting | CalibratedVoting
+
+
+def new_voting(parameters: Parameters, width: int) -> Voting:
+    if parameters.strategy != "calibrated":
+        return CostVoting(is_local=parameters.strategy == "local")
+    head = np.zeros(1, dtype=HEAD)
+    head["slope"]["value"], head["threshold"] = FIRST_SLOPE, parameters.threshold or 0.5
+    features = aligned_zeros((N_FEATURE_TERMS, width), np.float64)
+    return CalibratedVoting(Calibration(head, features, _objective(parameters)))
+
+
+def _objective(parameters: Parameters) -> int:
+    return threshold.PINNED if parameters.threshold else _OBJECTIVES[parameters.objective or "f1"]

@@ -1,0 +1,1 @@
+"""Features and labels, from the caller's values to the engine's."""

@@ -1,0 +1,113 @@
+"""The label column: which two classes it holds, and each row's class."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from csarf.errors import InputError
+from csarf.inputs.labels import Classes, Label, same, truth
+from csarf.tables.column import Column
+from csarf.tables.layout import ColumnChoices
+from csarf.tables.names import fold, listing, quote
+
+FRAUD, LEGIT, UNLABELLED = 1, 0, -1
+_MOST_SPELLINGS = 50  # enough to show that a column is no label
+
+
+def find_classes(
+    batches: Iterable[Column], choices: ColumnChoices
+) -> tuple[str, str] | tuple[None, None]:
+    """Return the positive and negative values, reading on until both have been seen."""
+    counts: Counter[str] = Counter()
+    positive, has_gaps = choices.positive, False
+    for column in batches:
+        values = column.labels().drop_nulls()
+        has_gaps |= len(values) < len(column.cells)
+        for value, count in Counter(values.to_list()).most_common(_MOST_SPELLINGS):
+            counts[next((known for known in counts if same(known, value)), value)] += count
+        if len(counts) > 1:
+            break
+    found = [value for value, _ in counts.most_common()]
+    holds = f"the label column {quote(choices.label)} holds"
+    if not found:
+        raise InputError(f"{holds} no values. Choose another with --label.")
+    if len(found) == 1:
+        (only,) = found
+        may_be_fraud = same(fold(positive), only) if positive else truth(only) is not False
+        if not (has_gaps and may_be_fraud):
+            raise InputError(f"{holds} one class only, {quote(only)}. Learning needs both.")
+        if not choices.allow_frauds_only:
+            raise InputError(
+                f"{holds} one class only, {quote(only)}, and its empty cells are unlabelled. If "
+                "those rows are legitimate, label them, or run `csarf evaluate` with --missing "
+                "legit, --time, and --label-delay or --label-time."
+            )
+        if not (truth(only) or positive):
+            raise InputError(
+                f"{holds} only {quote(only)}. If it means fraud, give it as --positive."
+            )
+        return (None, None) if truth(only) else (only, f"not {only}")
+    if len(found) > 2:
+        column.refuse(
+            column.labels().is_in(found[2:]),
+            f"is a third label value: the column holds {listing(found)}. "
+            "Correct it, or name a column of two classes with --label.",
+        )
+        raise InputError(f"{holds} {listing(found)}. --label must name a column of two classes.")
+    first, second = found
+    if positive is None:
+        if truth(first) is None or truth(second) is None:
+            raise InputError(f"{holds} {listing(found)}. Say which means fraud with --positive.")
+        return None, None
+    if not any(same(fold(positive), value) for value in found):
+        raise InputError(f"{holds} {listing(found)}, but --positive is {quote(positive)}.")
+    return (first, second) if same(fold(positive), first) else (second, first)
+
+
+def require_true_or_false(sample: Column) -> None:
+    """For a schema that names no classes, refuse a column whose classes need naming."""
+    found = sample.labels().drop_nulls().unique(maintain_order=True).to_list()
+    if all(truth(value) is None for value in found):
+        raise InputError(
+            f"the label column {quote(sample.name)} holds {listing(found)}. "
+            "Say which means fraud with schema.positive, and which legit with schema.negative."
+        )
+
+
+def typed_classes(sample: Column | None, positive: str | None, negative: str | None) -> Classes:
+    """The two classes as booleans, whole numbers or text, whichever the file holds."""
+    if positive is not None and negative is not None:
+        return Classes(_typed(negative), _typed(positive))
+    if sample is None:
+        return Classes()
+    first = sample.labels().drop_nulls()[0]
+    return Classes().read(_typed(first))[1]
+
+
+def _typed(value: str) -> Label:
+    if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", value):
+        return int(value)
+    return {"true": True, "false": False}.get(value, value)
+
+
+def read_labels(column: Column, positive: str | None, negative: str | None) -> NDArray[np.int8]:
+    """Return FRAUD, LEGIT or UNLABELLED for each row."""
+    if positive is None or negative is None:
+        positive, negative, expected = "true", "false", "true/false, yes/no or 1/0"
+    else:
+        expected = f"{quote(positive)} (fraud) or {quote(negative)} (legit)"
+    values = column.labels()
+    spellings = values.drop_nulls().unique().to_list()
+    labels = np.full(len(values), UNLABELLED, dtype=np.int8)
+    for label, name in (FRAUD, positive), (LEGIT, negative):
+        matching = [value for value in spellings if same(value, fold(name))]
+        labels[values.is_in(matching).fill_null(False).to_numpy()] = label
+    column.refuse(
+        pl.Series(labels == UNLABELLED) & column.text().is_not_null(),
+        f"is not a label: expected {expected}. Correct or empty the cell.",
+    )
+    return labels

@@ -1,0 +1,31 @@
+"""A layout in words."""
+
+from collections.abc import Sequence
+
+from csarf.tables.layout import Layout
+
+UNUSED = "Not used"
+_MOST_NAMES_SHOWN = 40
+
+
+def describe(layout: Layout) -> dict[str, str]:
+    """The columns in each role that has any."""
+    classes = (
+        f" (fraud is {layout.positive}, legit is {layout.negative})" if layout.positive else ""
+    )
+    roles = {
+        "Label": f"{layout.label}{classes}",
+        "Id": layout.id,
+        "Time": layout.time,
+        "Label time": layout.label_time,
+        "Amount": layout.amount,
+        "Numeric": _listed(layout.numeric),
+        "Categorical": _listed(layout.categorical),
+        UNUSED: _listed([f"{name} ({why})" for name, why in layout.unused.items()]),
+    }
+    return {role: columns for role, columns in roles.items() if columns}
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMES_SHOWN
+    return ", ".join(names[:_MOST_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")

@@ -1,0 +1,131 @@
+"""The flags of `csarf evaluate` that stand for the service's settings."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from csarf.decisions.policy import SAVINGS
+from csarf.errors import InputError
+from csarf.forest.catalog import DEFAULT_NAME, parameters_of
+from csarf.forest.parameters import OBJECTIVES
+from csarf.tables import Layout
+from csarf.tables.coverage import LabelCoverage
+from csarf_service.cli.shared import late_labels
+from csarf_service.config import Config, Labels
+from csarf_service.config.template import schema_of
+from csarf_service.config.values import DAY
+from csarf_service.offline.lateness import check_delay
+
+Missing = Literal["ignore", "legit"]
+
+_HIGHEST_COST = 1e15
+
+
+@dataclass(frozen=True)
+class BacktestFlags:
+    names: list[str]
+    seed: int
+    objective: str | None
+    max_alert_rate: float | None
+    review_cost: float | None
+    false_block: float | None
+    label_delay: float | None
+    label_time: str | None
+    maturity: float | None
+    missing: Missing | None
+
+    @property
+    def labels(self) -> Labels | None:
+        """None for labels that come with their transactions."""
+        if not late_labels.given_flag(self.label_delay, self.label_time):
+            return None
+        labels = Labels(missing=self.missing or "ignore", unverified=())
+        return labels.model_copy(update={"maturity": self.maturity or labels.maturity})
+
+    def check(self, time: str | None, amount: str | None) -> None:
+        """Refuse a flag that would be ignored, before the file is read."""
+        for name in self.names:
+            parameters_of(name, seed=self.seed)
+        self._check_objective()
+        self._check_money(amount)
+        self._check_labels(time)
+
+    def check_coverage(self, file: Path, coverage: LabelCoverage) -> None:
+        """Refuse to let a default decide which labels count, when the figures hang on it."""
+        labels = self.labels
+        if coverage.is_skewed_to_fraud and self.missing != "legit":
+            advice = "Add --missing legit, so that a row without a label counts as legitimate"
+            if not labels:
+                advice += ", with --time and --label-delay or --label-time"
+            if not coverage.n_legit:
+                raise InputError(f"{file}: {coverage}, and grading needs both classes. {advice}.")
+            if not self.missing:
+                raise InputError(f"{file}: {coverage}. {advice}; --missing ignore leaves it out.")
+        if labels and not self.maturity:
+            waited = labels.kept_seconds if labels.missing == "legit" else labels.maturity
+            if coverage.longest_delay > waited:
+                days = math.ceil(coverage.longest_delay / DAY)
+                raise InputError(
+                    f"{file}: labels come up to {days:,} days late, and those past "
+                    f"{waited / DAY:g} days would be lost. Add --maturity {days}d to wait for "
+                    f"them, or --maturity {labels.maturity / DAY:g}d to go without."
+                )
+
+    def configs(self, layout: Layout) -> list[Config]:
+        """One for each model. Unlike the service's, they take nothing from the environment."""
+        costs = {"review": self.review_cost, "false_block": self.false_block}
+        shared = {
+            "schema": schema_of(layout),
+            "labels": self.labels,
+            "costs": None if self.review_cost is None else costs,
+        }
+        models = [
+            {
+                "name": name,
+                "seed": self.seed,
+                "objective": self.objective if name == DEFAULT_NAME else None,
+                "max_alert_rate": self.max_alert_rate,
+            }
+            for name in self.names
+        ]
+        return [Config.model_validate(shared | {"model": model}) for model in models]
+
+    def _check_objective(self) -> None:
+        if self.objective not in (None, *OBJECTIVES, SAVINGS):
+            raise InputError(
+                f"--objective must be {', '.join(OBJECTIVES)} or {SAVINGS}, got {self.objective!r}."
+            )
+        if self.objective is not None and DEFAULT_NAME not in self.names:
+            raise InputError(
+                f"--objective would be ignored by {', '.join(self.names)}. "
+                f"Add --model {DEFAULT_NAME}."
+            )
+        if self.max_alert_rate is not None and not 0.000001 <= self.max_alert_rate <= 1:
+            raise InputError(
+                f"--max-alert-rate must be from 0.000001 to 1, got {self.max_alert_rate:g}. "
+                "It is a share: 0.005 flags at most 0.5%."
+            )
+
+    def _check_money(self, amount: str | None) -> None:
+        for flag, cost in ("--review-cost", self.review_cost), ("--false-block", self.false_block):
+            if cost is not None and not 0 <= cost <= _HIGHEST_COST:
+                raise InputError(f"{flag} must be from 0 to {_HIGHEST_COST:g}, got {cost:g}.")
+        if self.objective == SAVINGS and (not amount or self.review_cost is None):
+            raise InputError("--objective savings needs --amount and --review-cost.")
+        if self.review_cost is not None and not amount:
+            raise InputError("--review-cost needs --amount, the column of amounts.")
+        if self.false_block is not None and self.objective != SAVINGS:
+            raise InputError("--false-block would be ignored: only --objective savings blocks.")
+
+    def _check_labels(self, time: str | None) -> None:
+        if self.maturity == 0:
+            raise InputError("--maturity must be longer than 0.")
+        if labels := self.labels:
+            if not time:
+                flag = late_labels.given_flag(self.label_delay, self.label_time)
+                raise InputError(f"{flag} needs --time, the column of the transactions' times.")
+            check_delay(self.label_delay, labels, "--maturity")
+        elif self.maturity or self.missing:
+            flag = "--maturity" if self.maturity else "--missing"
+            raise InputError(f"{flag} would be ignored without --label-delay or --label-time.")

@@ -1,0 +1,39 @@
+"""Checks on --label-delay and --label-time, which several commands take."""
+
+from pathlib import Path
+
+from csarf.errors import InputError
+from csarf.tables.coverage import LabelCoverage
+from csarf_service.config import Config, Labels
+from csarf_service.offline.lateness import check_delay
+
+
+def given_flag(delay: float | None, column: str | None) -> str | None:
+    """The flag that makes labels late, if there is one."""
+    if column is None:
+        return None if delay is None else "--label-delay"
+    if delay is not None:
+        raise InputError("--label-delay and --label-time both say when labels arrive. Choose one.")
+    if not column:
+        raise InputError("--label-time needs the name of a column.")
+    return "--label-time"
+
+
+def check_config(flag: str, delay: float | None, config: Config, path: Path) -> None:
+    if not config.labels:
+        raise InputError(f"{flag} needs [labels] in {path}, or the service won't read the labels.")
+    check_delay(delay, config.labels, "labels.maturity")
+
+
+def check_coverage(
+    file: Path, coverage: LabelCoverage, flag: str | None, labels: Labels | None
+) -> None:
+    """Refuse a replay from which the service would grade and learn frauds alone."""
+    if not coverage.is_skewed_to_fraud:
+        return
+    if labels and (flag if labels.missing == "legit" else coverage.n_legit):
+        return
+    raise InputError(
+        f'{file}: {coverage}. If a row without a label is legitimate, set missing = "legit" '
+        "under [labels], and give --label-time or --label-delay."
+    )

@@ -1,0 +1,85 @@
+"""Opening a table from the command line, and telling the user how it was read."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from rich.progress import MofNCompleteColumn, Progress
+
+from csarf.errors import InputError
+from csarf.tables import (
+    Batch,
+    ColumnChoices,
+    Layout,
+    Table,
+    describe,
+    infer_table,
+    screen_features,
+)
+from csarf.tables.coverage import LabelCoverage
+from csarf.tables.description import UNUSED
+from csarf_service.logs import stderr
+
+
+def infer(
+    path: Path,
+    label: str,
+    positive: str | None,
+    id_: str | None,
+    time: str | None,
+    amount: str | None,
+    ignore: list[str] | None,
+    categorical: list[str] | None,
+    keep: list[str] | None,
+    time_format: str | None,
+    label_time: str | None = None,
+    allow_frauds_only: bool = False,
+) -> Table:
+    if time_format is not None and not (time and time_format):
+        raise InputError("--time-format needs a format, and --time, the column that it is for.")
+    roles = id_, time, amount, _names(ignore), _names(categorical), label_time
+    choices = ColumnChoices(label, positive, *roles, allow_frauds_only, _names(keep), time_format)
+    table = infer_table(path, choices)
+    table.layout = screen_features(table)
+    for role, columns in describe(table.layout).items():
+        if role != UNUSED:
+            _print_role(role, columns)
+    warn(table.layout)
+    return table
+
+
+def warn(layout: Layout) -> None:
+    """Say what the user may not expect: the columns left out, and any warnings."""
+    if layout.unused:
+        _print_role(UNUSED, describe(layout)[UNUSED])
+    print_warnings(layout.warnings)
+
+
+def print_warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        stderr.print(f"Warning: {warning}", style="yellow", soft_wrap=True)
+
+
+def progress_bar() -> Progress:
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    return Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal)
+
+
+def tracked(batches: Iterable[Batch], title: str, total: int | None = None) -> Iterator[Batch]:
+    with progress_bar() as progress:
+        task = progress.add_task(title, total=total)
+        for batch in batches:
+            yield batch
+            progress.advance(task, len(batch.labels))
+
+
+def check_all_rows(batches: Iterable[Batch]) -> LabelCoverage:
+    """Read the file once, so that a fault in its last row is found before its first is sent."""
+    return LabelCoverage.of(tracked(batches, "Checking the file"))
+
+
+def _print_role(role: str, columns: str) -> None:
+    stderr.print(f"{role + ':':<13}{columns}", soft_wrap=True)
+
+
+def _names(flags: list[str] | None) -> tuple[str, ...]:
+    return tuple(name.strip() for flag in flags or () for name in flag.split(",") if name.strip())

@@ -1,0 +1,70 @@
+"""Fitting a model that already exists to today's config, or saying why it doesn't fit."""
+
+import dataclasses
+
+from csarf.errors import InputError
+from csarf.forest.catalog import name_of
+from csarf.forest.model import Model
+from csarf.forest.parameters import Parameters
+from csarf.inputs.labels import same
+from csarf_service.config import Config, Schema
+
+# These shaped the trees. The other arguments can change under a model that has learned.
+_FIXED = ("name", "n_models", "max_features", "lambda_value", "window_size", "seed")
+_ADJUSTABLE = ("n_jobs", "costs", "objective", "threshold", "max_memory_mb")
+
+
+def new_model(config: Config) -> Model:
+    return adopt(Model(config.model.parameters), config, "The model")
+
+
+def adopt(model: Model, config: Config, origin: str) -> Model:
+    try:
+        _check_schema(model, config.fields)
+        model.retune(_parameters(model.parameters, config))
+        model.check_room([f for f in config.fields.kinds if f.name not in model.features.index])
+    except InputError as error:
+        raise InputError(f"{origin} doesn't fit the config. {error}") from None
+    model.classes = config.fields.classes
+    return model
+
+
+def check_served(model: Model, config: Config) -> None:
+    """A scorer takes the learner's model as it is, so that all scorers agree."""
+    _check_schema(model, config.fields)
+    if config.savings and model.parameters.strategy != "calibrated":
+        raise InputError("It gives no probabilities, which the savings objective needs.")
+
+
+def _check_schema(model: Model, schema: Schema) -> None:
+    for name, is_category in model.features.all:
+        kind = "categorical" if is_category else "numeric"
+        if name not in getattr(schema, kind):
+            raise InputError(
+                f"It has learned from {name!r}, so that must stay under schema.{kind}, even if "
+                "messages no longer have it."
+            )
+    (old_legit, old_fraud), (legit, fraud) = model.classes.values, schema.classes.values
+    if same(old_legit, fraud) or same(old_fraud, legit):
+        raise InputError(
+            f"It learned {old_fraud!r} as fraud and {old_legit!r} as legit, and schema.positive "
+            "and schema.negative say the opposite."
+        )
+
+
+def _parameters(current: Parameters, config: Config) -> Parameters:
+    """Keys that the config leaves out can't conflict with the model."""
+    wanted = config.model.arguments
+    actual = dataclasses.asdict(current) | {"name": name_of(current)}
+    for key in _FIXED:
+        if wanted.get(key, actual[key]) != actual[key]:
+            raise InputError(
+                f"It has {key} = {actual[key]!r}, and model.{key} is {wanted[key]!r}. Change the "
+                "setting back, or start a new model in another state folder."
+            )
+    # A key that was deleted goes back to its default, unless the model came with its own.
+    changes = {} if config.model.initial else {key: getattr(Parameters, key) for key in _ADJUSTABLE}
+    if wanted.keys() & {"objective", "threshold"}:
+        changes |= {"objective": None, "threshold": None}
+    changes |= {key: wanted[key] for key in _ADJUSTABLE if key in wanted}
+    return dataclasses.replace(current, **changes)

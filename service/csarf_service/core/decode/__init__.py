@@ -1,0 +1,1 @@
+"""The decode stage: from messages to a batch."""

@@ -1,1 +1,0 @@
-"""Sending transactions to Kafka, from a file or from the simulator."""

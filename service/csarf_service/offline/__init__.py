@@ -1,0 +1,1 @@
+"""Files and simulated payments, played through the pipeline or sent to Kafka."""

@@ -1,0 +1,70 @@
+"""One order for transactions and their late labels, shared by the feeds and by backtests."""
+
+import heapq
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator
+from typing import Generic, TypeVar
+
+import numpy as np
+import polars as pl
+
+from csarf.engine.layout import UNLABELLED
+from csarf.tables import Batch
+
+Item = TypeVar("Item")
+
+_LABELS_AT_ONCE = 8192
+_NO_LABELS = pl.DataFrame(schema={"id": pl.String, "label": pl.Int8, "time": pl.Float64})
+
+
+class Schedule(Generic[Item]):
+    """Holds each label until it is due. As in the service, transactions go first on a tie.
+
+    `as_items` converts a frame of labels, with the columns id, label and time.
+    """
+
+    def __init__(self, as_items: Callable[[pl.DataFrame], Iterable[Item]]) -> None:
+        self._as_items = as_items
+        # A heap of each batch's labels in order of time, by their first time and batch number.
+        self._held: list[tuple[float, int, pl.DataFrame]] = []
+        self._numbers = itertools.count()
+
+    def mix(self, batch: Batch, transactions: Iterable[Item]) -> Iterator[Item]:
+        """The batch's transactions, among the labels that fall due before its last one.
+
+        The batch needs ids, label times, and times that never go back.
+        """
+        assert batch.times is not None
+        assert batch.label_times is not None
+        labels = pl.DataFrame({"id": batch.ids, "label": batch.labels, "time": batch.label_times})
+        will_come = (batch.labels != UNLABELLED) & ~np.isnan(batch.label_times)
+        self._hold(next(self._numbers), labels.filter(will_come).sort("time", maintain_order=True))
+
+        due = self._take_before(batch.times.max(initial=-math.inf))
+        is_label = np.zeros(len(batch.times) + len(due), dtype=np.bool_)
+        n_transactions_before = batch.times.searchsorted(due["time"].to_numpy(), side="right")
+        is_label[n_transactions_before + np.arange(len(due))] = True
+        streams = iter(transactions), self._items(due)
+        return (next(streams[flag]) for flag in is_label.tolist())
+
+    def rest(self) -> Iterator[Item]:
+        """The labels that are still due after the last transaction."""
+        return self._items(self._take_before(math.inf))
+
+    def _hold(self, number: int, labels: pl.DataFrame) -> None:
+        if len(labels):
+            heapq.heappush(self._held, (labels["time"][0], number, labels))
+
+    def _take_before(self, time: float) -> pl.DataFrame:
+        parts = {-1: _NO_LABELS}
+        while self._held and self._held[0][0] < time:
+            _, number, labels = heapq.heappop(self._held)
+            n_due = int(labels["time"].to_numpy().searchsorted(time))
+            parts[number] = labels[:n_due]
+            self._hold(number, labels[n_due:])
+        return pl.concat(parts[n] for n in sorted(parts)).sort("time", maintain_order=True)
+
+    def _items(self, labels: pl.DataFrame) -> Iterator[Item]:
+        for part in labels.iter_slices(_LABELS_AT_ONCE):
+            yield from self._as_items(part)

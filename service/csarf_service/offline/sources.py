@@ -1,0 +1,119 @@
+"""Rows as the messages that the service reads."""
+
+import hashlib
+import math
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from csarf.engine.layout import FRAUD, LEGIT
+from csarf.evaluation import payments
+from csarf.tables import Batch, Layout
+from csarf_service.config import Schema
+from csarf_service.offline.lateness import delayed
+from csarf_service.offline.schedule import Schedule
+
+_TICK_SECONDS, _MOST_PER_TICK = 0.1, 1000
+
+SIMULATOR_SCHEMA: dict[str, Any] = {
+    "amount": "amount",
+    "numeric": payments.NUMERIC,
+    "categorical": payments.CATEGORICAL,
+}
+
+
+class Message(NamedTuple):
+    key: str
+    value: bytes
+    partition: int  # or ANY_PARTITION
+    is_label: bool = False
+
+
+ANY_PARTITION = -1
+
+
+def layout_of(schema: Schema, label_time: str | None, time_format: str | None) -> Layout:
+    """How to read a file whose columns are the schema's fields."""
+    positive, negative = (None if v is None else str(v) for v in (schema.positive, schema.negative))
+    roles = schema.model_dump(exclude={"positive", "negative"})
+    roles |= {"label_time": label_time, "time_format": time_format}
+    return Layout(positive=positive, negative=negative, **roles)
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+
+
+def row_ids(batch: Batch, prefix: str) -> pl.Series:
+    """A row's own id, or else one that the next replay of this file makes again."""
+    made = f"{prefix}-" + pl.Series(batch.rows + 1).cast(pl.String)
+    return made if batch.ids is None else batch.ids.fill_null(made)
+
+
+def from_file(path: Path, batches: Iterable[Batch], schema: Schema) -> Iterator[Message]:
+    return _messages(batches, file_digest(path), schema)
+
+
+def from_simulator(schema: Schema, rate: float, label_delay: float | None) -> Iterator[Message]:
+    return _messages(delayed(_simulated(rate), label_delay), uuid.uuid4().hex[:12], schema)
+
+
+def _simulated(rate: float) -> Iterator[Batch]:
+    """Payments happen as they are asked for, a few at a time, so that their times are real."""
+    n_rows = math.ceil(min(rate * _TICK_SECONDS or _MOST_PER_TICK, _MOST_PER_TICK))
+    first_row, now = 0, 0.0
+    for frame in payments.simulate_payments():
+        for part in frame.iter_slices(n_rows):
+            now = max(now, time.time())  # the system's clock can be set back
+            labels = part["label"].to_numpy().astype(np.int8)
+            rows = first_row + np.arange(len(part))
+            yield Batch(rows, part.drop("label"), labels, None, np.full(len(part), now))
+            first_row += len(part)
+
+
+def _messages(batches: Iterable[Batch], prefix: str, schema: Schema) -> Iterator[Message]:
+    """Labels go with their transactions, unless they have times of their own."""
+    schedule = Schedule(lambda labels: _label_messages(labels, schema))
+    for batch in batches:
+        named = batch._replace(ids=row_ids(batch, prefix))
+        transactions = _transaction_messages(named, schema)
+        yield from transactions if batch.label_times is None else schedule.mix(named, transactions)
+    yield from schedule.rest()
+
+
+def _transaction_messages(batch: Batch, schema: Schema) -> Iterator[Message]:
+    assert batch.ids is not None
+    fields = [batch.ids.alias(schema.id), *batch.features]
+    if batch.label_times is None:
+        fields.append(_label_field(pl.Series(batch.labels), schema))
+    # Kafka keeps order within a partition only. Without times, that is all the order there is.
+    partition = 0
+    if schema.time and batch.times is not None:
+        # In the body, never in Kafka's timestamp: retention would delete old transactions.
+        fields.append(pl.Series(schema.time, batch.times, nan_to_null=True))
+        partition = ANY_PARTITION
+    return (Message(key, line, partition) for key, line in _keyed_lines(fields))
+
+
+def _label_messages(labels: pl.DataFrame, schema: Schema) -> Iterator[Message]:
+    """All on one partition, so that those of the same time keep their order."""
+    fields = [labels["id"].alias(schema.id), _label_field(labels["label"], schema)]
+    if schema.time:
+        fields.append(labels["time"].alias(schema.time))
+    return (Message(key, line, 0, is_label=True) for key, line in _keyed_lines(fields))
+
+
+def _label_field(labels: pl.Series, schema: Schema) -> pl.Series:
+    legit, fraud = (0, 1) if schema.positive is None else map(str, schema.classes.values)
+    return labels.replace_strict({LEGIT: legit, FRAUD: fraud}, default=None).alias(schema.label)
+
+
+def _keyed_lines(fields: list[pl.Series]) -> Iterator[tuple[str, bytes]]:
+    """The first field is the key."""
+    return zip(fields[0], pl.DataFrame(fields).write_ndjson().encode().splitlines(), strict=True)

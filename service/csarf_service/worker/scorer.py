@@ -1,0 +1,71 @@
+"""A scorer's job: score its share of the transactions, and commit what the broker has."""
+
+import threading
+import time
+
+from csarf.errors import InputError
+from csarf_service.config import Config
+from csarf_service.core.relay import Relay
+from csarf_service.kafka.group_consumer import GroupConsumer
+from csarf_service.kafka.topics import TOPICS_SECONDS, Topics
+from csarf_service.kafka.writer import Writer
+from csarf_service.waiting import WaitReason
+from csarf_service.worker.commands import Command
+from csarf_service.worker.model_poller import ModelPoller
+from csarf_service.worker.report import ModelView, Status
+
+_COMMIT_SECONDS = 1
+
+
+class Scoring:
+    title = "Scoring from Kafka"
+
+    def __init__(self, config: Config) -> None:
+        self._config, self._relay, self._models = config, Relay(config), ModelPoller(config)
+        self._topics, self._writer = Topics(config.kafka), Writer(config.kafka)
+        self._member = GroupConsumer(config.kafka, self._writer.drain)
+        self._topics_due = self._commit_due = 0.0
+        self._viewed: ModelView | None = None
+        # On a thread, so that a learner that hangs holds up no transaction.
+        self._polling = threading.Thread(target=self._models.poll_forever, daemon=True)
+        self._polling.start()
+
+    def step(self) -> None:
+        if not self._polling.is_alive():
+            raise RuntimeError("The thread that fetches models has died.")
+        if not (view := self._models.view):
+            raise WaitReason("no_model", "There is no model yet.")
+        if time.monotonic() >= self._topics_due:
+            self._follow_topics()
+        if time.monotonic() >= self._commit_due:
+            self._member.commit()
+            self._commit_due = time.monotonic() + _COMMIT_SECONDS
+        self._writer.keep_up()
+        if records := self._member.read():
+            self._writer.send(self._relay.process(view.edition, records))
+
+    def obey(self, command: Command) -> object:
+        raise InputError("This is a scorer. Ask the learner.")
+
+    def new_view(self) -> ModelView | None:
+        before, self._viewed = self._viewed, self._models.view
+        return None if self._viewed is before else self._viewed
+
+    def status(self, wait_reason: WaitReason | None) -> Status:
+        member = self._member
+        return Status(
+            self._relay.counts, member.lag(), member.losses, wait_reason, self._models.status
+        )
+
+    def finish(self) -> None:
+        self._writer.drain()
+        self._member.close()
+
+    def _follow_topics(self) -> None:
+        kafka = self._config.kafka
+        written = [kafka.scores_topic, kafka.served_topic, kafka.dead_letters_topic]
+        if self._config.labels:
+            written.append(kafka.labels_topic)
+        partitions = self._topics.ensure([kafka.transactions_topic, *written])
+        self._member.follow(partitions[kafka.transactions_topic])
+        self._topics_due = time.monotonic() + TOPICS_SECONDS

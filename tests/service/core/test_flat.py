@@ -1,0 +1,36 @@
+import json
+from array import array
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from csarf_service.core.decode.decoder import Decoder
+from csarf_service.core.decode.flat import FlatReader
+from csarf_service.core.messages import InvalidMessage
+from tests.service.samples import config
+
+VALUES = st.none() | st.booleans() | st.integers(-(10**30), 10**30) | st.floats() | st.text("1n")
+MESSAGES = st.dictionaries(st.sampled_from(["id", "label", "amount", "age", "country"]), VALUES)
+DECODER = Decoder(config().fields)
+
+
+def verdict(message):
+    try:
+        t = DECODER.transaction(json.dumps(message).encode(), 0.0)
+    except InvalidMessage as refusal:
+        return refusal.fault, refusal.path
+    return repr((t.id, t.values, t.label, t.categories))
+
+
+@given(MESSAGES)
+@settings(max_examples=500)
+def test_the_quick_way_reads_what_the_careful_way_does(message):
+    assert verdict(message) == verdict(message | {"unknown": 1})
+
+
+def test_only_the_usual_message_is_read_the_quick_way():
+    reader = FlatReader(["a"], ["id"])
+
+    assert reader.read(b'{"id": 7, "a": 2}') == (array("d", [2]), (7,))
+    assert reader.read(b'{"a": "2"}') is reader.read(b'{"a": 2, "b": 1}') is None
+    assert FlatReader(['a "b"'], []).read(b"{}") is None
