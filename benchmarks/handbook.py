@@ -15,7 +15,7 @@ from benchmarks.report import describe_machine, percent, print_table, progress
 from csarf.decisions.policy import APPROVE
 from csarf.engine.layout import FRAUD, Flags
 from csarf.errors import InputError
-from csarf.evaluation.prequential import Run
+from csarf.evaluation.run import Run
 from csarf.tables import ColumnChoices, infer_table
 from csarf_service.config import Config
 from csarf_service.config.template import schema_of

@@ -4,7 +4,8 @@ import os
 import uuid
 from pathlib import Path
 
-from csarf.forest.warmup import compile_learning, compile_scoring
+from csarf.forest.warmup import compile_scoring
+from csarf_service.core.warmup import compile_learning
 
 compile_learning()
 compile_scoring()

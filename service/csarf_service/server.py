@@ -17,13 +17,12 @@ from csarf.errors import InputError
 from csarf.forest.warmup import compile_scoring
 from csarf_service.api.backend import Backend
 from csarf_service.api.connections import Connection
-from csarf_service.kafka.recorder import Recorder
 from csarf_service.worker.commands import Start
 from csarf_service.worker.process import WorkerProcess
 
 _TICK_SECONDS = 0.1
 _TICKS_A_SECOND = 10  # uvicorn's
-_GRACE_SECONDS = 2  # for requests in flight, and again for their records
+_GRACE_SECONDS = 2  # for requests in flight
 _SLOW_START_SECONDS = 4
 _SLOW_START = "Getting ready. The first start on a machine compiles the model, which takes a while."
 
@@ -60,10 +59,8 @@ class Service:
             self._socket = stack.enter_context(
                 _bind(self._config.http.host, self._config.http.port)
             )
-            self._recorder = Recorder(self._config.kafka)
             self.worker = WorkerProcess(self._start)
             stack.callback(self.worker.stop)
-            stack.callback(self._recorder.close, _GRACE_SECONDS)
             self._get_ready()
             self._stack = stack.pop_all()
         return self
@@ -107,9 +104,7 @@ class Service:
         try:
             from csarf_service.api.app import build_app  # it loads while the worker does
 
-            self._app = build_app(
-                Backend(self._config, self._start.role, self.worker, self._recorder)
-            )
+            self._app = build_app(Backend(self._config, self._start.role, self.worker))
             compile_scoring()
             while self._should_run and not self.worker.has_reported:
                 time.sleep(0.02)
@@ -121,7 +116,6 @@ class Service:
         serving = asyncio.create_task(server.serve([self._socket]))
         on_ready()
         while self._should_run and not serving.done():
-            self._recorder.poll()
             await asyncio.sleep(_TICK_SECONDS)
         server.should_exit = True
         await serving

@@ -68,8 +68,3 @@ class Policy:
 def stakes(amounts: Floats) -> Floats:
     """What each transaction puts at risk: 0 where the amount is missing or negative."""
     return np.where(amounts > 0, np.minimum(amounts, LARGEST_VALUE), 0.0)
-
-
-def stake(amount: float) -> float:
-    """`stakes` for one amount."""
-    return min(amount, LARGEST_VALUE) if amount > 0 else 0.0

@@ -15,6 +15,7 @@ from csarf.engine.layout import (
     Calibration,
     Flags,
     Floats,
+    Indices,
     Reasons,
     Votes,
 )
@@ -47,9 +48,11 @@ class Scores(NamedTuple):
         self.score[rows], self.is_fraud[rows] = part.score, part.is_fraud
         self.explanations.update((start + row, why) for row, why in part.explanations.items())
 
-    def take(self, rows: list[int]) -> "Scores":
+    def take(self, rows: Indices) -> "Scores":
+        """The rows must be in order."""
         known = self.explanations
-        explanations = {at: known[row] for at, row in enumerate(rows) if row in known}
+        places = zip(known, rows.searchsorted(list(known)).tolist(), strict=True)
+        explanations = {at: known[row] for row, at in places if at < len(rows) and rows[at] == row}
         return Scores(self.score[rows], self.is_fraud[rows], explanations)
 
 

@@ -12,7 +12,3 @@ _SMALL = Parameters(n_models=1, strategy="calibrated")  # the strategy that runs
 
 def compile_scoring() -> None:
     Model(_SMALL).snapshot().score(_ROW)
-
-
-def compile_learning() -> None:
-    Model(_SMALL).test_then_train(_ROW, np.zeros(1, dtype=np.int8))

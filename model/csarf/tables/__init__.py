@@ -5,7 +5,6 @@ from csarf.tables.description import describe
 from csarf.tables.infer import infer_table
 from csarf.tables.layout import ColumnChoices, Layout
 from csarf.tables.match import open_table
-from csarf.tables.repeats import find_repeats
 from csarf.tables.suspects import screen_features
 from csarf.tables.table import Table
 
@@ -15,7 +14,6 @@ __all__ = [
     "Layout",
     "Table",
     "describe",
-    "find_repeats",
     "infer_table",
     "open_table",
     "screen_features",

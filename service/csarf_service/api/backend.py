@@ -5,13 +5,16 @@ import uuid
 from collections.abc import Sequence
 from typing import Any, Protocol
 
+import msgspec
+
 from csarf_service.config import Config, Role
-from csarf_service.core.decode.decoder import Decoder
+from csarf_service.core.batch import Batch
+from csarf_service.core.decode.columns import Decoded
 from csarf_service.core.decode.served import encode_served
-from csarf_service.core.messages import Score, Transaction
-from csarf_service.core.scoring import Scorer
+from csarf_service.core.encode import encode_scores
+from csarf_service.core.pipeline import Pipeline
 from csarf_service.kafka.label_publisher import LabelPublisher
-from csarf_service.kafka.recorder import Recorder
+from csarf_service.state.spool import Answers, SpoolWriter
 from csarf_service.waiting import WaitReason
 from csarf_service.worker.commands import Command
 from csarf_service.worker.report import ModelView, Report
@@ -28,9 +31,9 @@ class Worker(Protocol):
 
 
 class Backend:
-    def __init__(self, config: Config, role: Role, worker: Worker, recorder: Recorder) -> None:
-        self.config, self.role, self.worker, self.recorder = config, role, worker, recorder
-        self.decoder, self.scorer = Decoder(config.fields), Scorer(config)
+    def __init__(self, config: Config, role: Role, worker: Worker) -> None:
+        self.config, self.role, self.worker = config, role, worker
+        self.pipeline, self.spool = Pipeline(config), SpoolWriter(config.state)
         self.label_publisher = LabelPublisher(config.kafka) if config.labels else None
         self._tells_learner = config.labels is not None or role != "all"
 
@@ -40,18 +43,21 @@ class Backend:
             return view
         raise WaitReason("no_model", "This scorer has no model yet.")
 
-    def decode(self, body: bytes) -> Transaction:
-        transaction = self.decoder.transaction(body, time.time(), may_have_label=False)
-        transaction.id = transaction.id or str(uuid.uuid4())
-        return transaction
+    def decode(self, bodies: Sequence[bytes]) -> Decoded:
+        arrivals = [time.time()] * len(bodies)
+        return self.pipeline.decoder.transactions(bodies, arrivals, _made_id, may_have_labels=False)
 
-    def score(self, transactions: Sequence[Transaction], record: bool) -> list[Score]:
-        scores = self.scorer.score(self.view.edition, transactions, record)
+    def score(self, batch: Batch, record: bool) -> list[bytes]:
+        """Each transaction's score record, which is in the spool before anyone has seen it."""
         if record:
-            served = (
-                encode_served(self.config.fields, transactions, scores)
-                if self._tells_learner
-                else ()
-            )
-            self.recorder.record(scores, served)
+            self.spool.require_room()
+        batch = self.pipeline.serve(self.view.model, batch, record)
+        scores = list(map(msgspec.json.encode, encode_scores(batch)))
+        if record and scores:
+            served = encode_served(self.config.fields, batch) if self._tells_learner else []
+            self.spool.append(Answers(batch.ids.tolist(), scores, served))
         return scores
+
+
+def _made_id(_: int) -> str:
+    return str(uuid.uuid4())

@@ -1,12 +1,14 @@
 """Reading request bodies within their limits."""
 
 import asyncio
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import msgspec
 from fastapi import HTTPException, Request, Response
 
+from csarf_service.core.batch import Batch
+from csarf_service.core.decode.columns import Decoded
 from csarf_service.core.decode.fields import parse
 from csarf_service.core.messages import InvalidMessage
 
@@ -14,16 +16,14 @@ MAX_BATCH = 10_000
 MAX_BATCH_BYTES = 16_000_000
 MAX_BYTES_AT_ONCE = 256_000_000
 _ALWAYS_READ_BYTES = 64_000  # large bodies don't crowd out single transactions
-_ITEMS_BETWEEN_PAUSES = 50  # a long list lets other requests in between
-
-Item = TypeVar("Item")
+_ITEMS_BETWEEN_PAUSES = 200  # a long list lets other requests in between
 
 # A struct read from an array skips the items that it has no field for. One field more than the
 # limit therefore finds a list too long without building it.
-_Batch = msgspec.defstruct(
-    "Batch", [(f"item_{n}", msgspec.Raw, None) for n in range(MAX_BATCH + 1)], array_like=True
+_List = msgspec.defstruct(
+    "List", [(f"item_{n}", msgspec.Raw, None) for n in range(MAX_BATCH + 1)], array_like=True
 )
-_BATCH = msgspec.json.Decoder(_Batch)
+_LIST = msgspec.json.Decoder(_List)
 
 
 def described_body(schema: dict[str, Any]) -> dict[str, Any]:
@@ -71,24 +71,23 @@ def _check_size(n_bytes: int, max_bytes: int) -> None:
         raise InvalidMessage("too_large", f"The body is over the limit of {max_bytes:,} bytes.")
 
 
-async def read_list(request: Request, decode: Callable[[bytes], Item]) -> list[Item]:
-    """Decode each item of a JSON array. A refusal says which item it is about."""
-    batch = parse(
-        await request.app.state.bodies.read(request, MAX_BATCH_BYTES), _BATCH, MAX_BATCH_BYTES
-    )
-    items = [item for item in msgspec.structs.astuple(batch) if item is not None]
+async def read_list(request: Request, decode: Callable[[Sequence[bytes]], Decoded]) -> Batch:
+    """Decode the items of a JSON array. A refusal says which item it is about."""
+    body = await request.app.state.bodies.read(request, MAX_BATCH_BYTES)
+    listed = msgspec.structs.astuple(parse(body, _LIST, MAX_BATCH_BYTES))
+    items = [bytes(item) for item in listed if item is not None]
     if len(items) > MAX_BATCH:
         raise InvalidMessage("too_large", f"The list is over the limit of {MAX_BATCH:,} items.")
-    decoded: list[Item] = []
-    for index, item in enumerate(items):
-        try:
-            decoded.append(decode(bytes(item)))
-        except InvalidMessage as refusal:
-            refusal.path = (index, *refusal.path)
-            raise
-        if len(decoded) % _ITEMS_BETWEEN_PAUSES == 0:
+    batches = []
+    for start in range(0, max(len(items), 1), _ITEMS_BETWEEN_PAUSES):
+        if start:
             await asyncio.sleep(0)
-    return decoded
+        batch, errors = decode(items[start : start + _ITEMS_BETWEEN_PAUSES])
+        if errors:
+            error = errors[first := min(errors)]
+            raise InvalidMessage(error.fault, error.detail, start + first, *error.path)
+        batches.append(batch)
+    return Batch.concatenate(batches)
 
 
 def described_list(schema: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from csarf.forest.catalog import name_of
 from csarf_service.api import models
 from csarf_service.api.backend import Backend
 from csarf_service.api.errors import problem
-from csarf_service.core.scoring import is_warming_up
+from csarf_service.core.decide import is_warming_up
 from csarf_service.worker.report import LearnerStatus
 
 ON_A_SCORER = problem(404, "This is a scorer.")
@@ -63,7 +63,7 @@ def only_on_learner(backend: Backend) -> Callable[[], Awaitable[None]]:
 
 def summary(backend: Backend) -> models.ModelSummary:
     view, job = backend.view, backend.worker.report.status.job
-    snapshot, generation = view.edition
+    snapshot, generation = view.model
     return models.ModelSummary(
         name=name_of(snapshot.parameters),
         model_version=sum(snapshot.n_learned),

@@ -1,6 +1,7 @@
 """The route that takes late labels."""
 
 import time
+from collections.abc import Sequence
 
 from fastapi import APIRouter, Request
 
@@ -9,6 +10,7 @@ from csarf_service.api import models
 from csarf_service.api.backend import Backend
 from csarf_service.api.bodies import described_list, read_list
 from csarf_service.api.errors import REFUSALS, problem
+from csarf_service.core.decode.columns import Decoded
 
 
 def router(backend: Backend) -> APIRouter:
@@ -18,18 +20,17 @@ def router(backend: Backend) -> APIRouter:
         | problem(503, "Kafka didn't take them all, or too much is arriving.")
     )
     routes = APIRouter(prefix="/v1", tags=["labels"], responses=responses)
-    body, decoder = models.label_schema(backend.config.fields), backend.decoder
+    body, decoder = models.label_schema(backend.config.fields), backend.pipeline.decoder
 
-    def as_message(item: bytes) -> tuple[str, bytes]:
-        label = decoder.late_label(item, time.time())
-        return label.id, decoder.label_message(label)
+    def decode(items: Sequence[bytes]) -> Decoded:
+        return decoder.labels(items, [time.time()] * len(items))
 
     @routes.post("/labels", status_code=202, openapi_extra=described_list(body))
     async def labels(request: Request) -> models.Accepted:
         """Label earlier transactions by id. If any is refused, none is sent. Retries are safe."""
         if not backend.label_publisher:
             raise InputError("Late labels are off. Add a [labels] section to the config.")
-        messages = await read_list(request, as_message)
+        messages = decoder.label_messages(await read_list(request, decode))
         await backend.label_publisher.deliver(messages)
         return models.Accepted(accepted=len(messages))
 

@@ -1,7 +1,7 @@
 """The bodies that the routes take and give, as `/docs` shows them."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, create_model
 
@@ -9,7 +9,7 @@ from csarf.decisions.policy import Decision
 from csarf.forest.summary import Costs, Tree
 from csarf.quality.metrics import Quality
 from csarf_service.config import Schema
-from csarf_service.core.decode.decoder import MAX_ID_LENGTH
+from csarf_service.core.decode.values import MAX_ID_LENGTH
 
 
 class Reason(BaseModel):
@@ -31,6 +31,25 @@ class Score(BaseModel):
     model_version: int = Field(description="Examples that the scoring model had learned.")
     model_generation: int = Field(description="Rises with each rollback.")
     reasons: list[Reason] = Field(description="For an alert, up to three features that raised it.")
+
+
+class StoredTransaction(BaseModel):
+    """A score as it was served, and what has come of it. What wasn't stored is null."""
+
+    id: str
+    ts: datetime | None
+    score: float
+    decision: Decision
+    warming_up: bool | None
+    model_version: int | None
+    model_generation: int | None
+    reasons: list[Reason] | None
+    features: dict[str, float | str | bool | None] | None = Field(
+        description="Null outside the sample that is learned, and once they have been dropped."
+    )
+    label: bool | None = Field(description="True for fraud. False too if it matured as legitimate.")
+    label_time: datetime | None = Field(description="Null if no label has come.")
+    state: Literal["waiting", "settled"]
 
 
 class QualityByWindow(BaseModel):

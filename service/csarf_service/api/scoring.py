@@ -11,7 +11,6 @@ from csarf_service.api.backend import Backend
 from csarf_service.api.bodies import (
     described_body,
     described_list,
-    json_reply,
     read_list,
 )
 from csarf_service.api.errors import REFUSALS, problem
@@ -41,7 +40,9 @@ def shortcut(backend: Backend, access: Access) -> Route:
 
 
 def router(backend: Backend) -> APIRouter:
-    responses = REFUSALS | problem(503, "This scorer has no model yet, or too much is arriving.")
+    responses = REFUSALS | problem(
+        503, "This scorer has no model yet, too much is arriving, or the spool is full."
+    )
     routes = APIRouter(prefix="/v1", tags=["scoring"], responses=responses)
     body, flags = models.transaction_schema(backend.config.fields), {"parameters": [_RECORD]}
 
@@ -57,16 +58,19 @@ def router(backend: Backend) -> APIRouter:
     )
     async def score_batch(request: Request) -> Response:
         """Score a list of transactions with one model. If any is refused, none is scored."""
-        return json_reply(
-            backend.score(await read_list(request, backend.decode), _records(request))
-        )
+        scores = backend.score(await read_list(request, backend.decode), _records(request))
+        return Response(b"[%b]" % b",".join(scores), media_type="application/json")
 
     return routes
 
 
 async def _score(backend: Backend, request: Request) -> Response:
-    transaction = backend.decode(await request.app.state.bodies.read(request, MAX_MESSAGE_BYTES))
-    return json_reply(backend.score([transaction], _records(request))[0])
+    batch, errors = backend.decode(
+        [await request.app.state.bodies.read(request, MAX_MESSAGE_BYTES)]
+    )
+    if errors:
+        raise errors[0]
+    return Response(backend.score(batch, _records(request))[0], media_type="application/json")
 
 
 def _records(request: Request) -> bool:

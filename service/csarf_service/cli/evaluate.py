@@ -13,8 +13,8 @@ from typer import Option
 from csarf import modelfile
 from csarf.decisions.policy import SAVINGS
 from csarf.errors import InputError
-from csarf.evaluation.prequential import Run, require_both_classes
 from csarf.evaluation.report.predictions import write_predictions
+from csarf.evaluation.run import Run, require_both_classes
 from csarf.forest.catalog import DEFAULT_NAME, NAMES
 from csarf.forest.parameters import OBJECTIVES
 from csarf.tables import Batch, Table

@@ -2,6 +2,16 @@
 
 from csarf_service.config.broker import Kafka
 from csarf_service.config.loading import build_config, load_config
-from csarf_service.config.sections import Config, Http, Labels, Role, Schema
+from csarf_service.config.sections import Config, Http, Labels, Role, Schema, State
 
-__all__ = ["Config", "Http", "Kafka", "Labels", "Role", "Schema", "build_config", "load_config"]
+__all__ = [
+    "Config",
+    "Http",
+    "Kafka",
+    "Labels",
+    "Role",
+    "Schema",
+    "State",
+    "build_config",
+    "load_config",
+]

@@ -26,6 +26,9 @@ from csarf_service.config.values import (
 
 Role = Literal["all", "scorer", "learner"]
 
+MOST_RECENT_IDS = 50_000_000
+_MOST_ROWS = 2_000_000_000  # the ledger's index numbers its rows in 32 bits
+
 
 class Schema(Section):
     id: Name = "id"
@@ -112,6 +115,7 @@ class Labels(Section):
     maturity: Duration = Field(default=30 * DAY, gt=0)
     keep: Duration = 120 * DAY
     max_pending: int = Field(default=20_000_000, ge=1)
+    max_rows: int | None = Field(default=None, ge=1, le=_MOST_ROWS)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -122,7 +126,15 @@ class Labels(Section):
             )
         if "keep" in self.model_fields_set and self.keep < self.maturity:
             raise ValueError("keep must be at least as long as maturity")
+        if self.max_rows and self.max_rows < self.max_pending:
+            raise ValueError(
+                f"max_rows must be at least max_pending, which is {self.max_pending:,}"
+            )
         return self
+
+    @property
+    def row_limit(self) -> int:
+        return self.max_rows or min(15 * self.max_pending, _MOST_ROWS)
 
     @property
     def kept_seconds(self) -> float:
@@ -149,7 +161,8 @@ class Quality(Section):
 class State(Section):
     directory: Path = Path("state")
     checkpoint_seconds: float = Field(default=10, gt=0, le=86_400)
-    dedupe_ids: int = Field(default=1_000_000, ge=0, le=50_000_000)
+    dedupe_ids: int = Field(default=1_000_000, ge=0, le=MOST_RECENT_IDS)
+    max_spool_mb: float = Field(default=10_000, gt=0, le=1e9)
 
 
 class Http(Section):

@@ -1,22 +1,17 @@
 """What goes into the core, and what comes out. Times are seconds since the epoch."""
 
-from array import array
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from msgspec import UNSET, Struct
 
 from csarf.decisions.policy import Decision
-from csarf_service.config.values import DAY
 
 Fault = Literal["empty", "too_large", "malformed", "invalid_field", "no_features"]
 FAULTS: tuple[Fault, ...] = get_args(Fault)
 
 Partition = tuple[str, int]
-# Doubles in the schema's order; a category is its hash, and NaN is missing. Lists of floats take
-# four times the memory, and far longer to turn into a batch.
-Values: TypeAlias = "array[float]"
 
 
 class InvalidMessage(Exception):
@@ -56,33 +51,6 @@ class Position(Struct):
 Positions = dict[str, dict[int, Position]]
 
 
-class Timed(Struct, gc=False):
-    id: str
-    time: float | None  # None when the schema's time field is absent
-    arrived: float
-
-    @property
-    def trusted_time(self) -> float | None:
-        """A time far past the arrival is a mistake, which must not order or mature anything."""
-        time = self.time
-        return time if time is not None and time <= self.arrived + DAY else None
-
-
-class Transaction(Timed, gc=False):
-    values: Values
-    label: int  # LEGIT, FRAUD or UNLABELLED
-    categories: Sequence[Any] | None = None  # as they came, for reasons
-    n_unknown_fields: int = 0
-    served: tuple[float, int] | None = None  # the score and decision, if given elsewhere
-
-
-class LateLabel(Timed, gc=False):
-    label: int
-
-
-Event = Transaction | LateLabel
-
-
 class Reason(Struct, gc=False, kw_only=True):
     feature: str
     value: Any = UNSET
@@ -111,4 +79,4 @@ class DeadLetter(NamedTuple):
 class Outputs(NamedTuple):
     scores: list[Score]
     dead_letters: list[DeadLetter]
-    served: Sequence[tuple[str, bytes]] = ()  # ids and records for the served topic
+    served: Sequence[bytes] = ()  # each score's record for the served topic, if it needs one

@@ -1,34 +1,75 @@
-"""Score, grade, learn. The result depends on the records and their order, not on the batches."""
+"""The one path of every transaction, whether it came from Kafka, REST or a file.
 
-from collections.abc import Sequence, Set
+    bytes ─► decode ─► score ─► decide ─► scores
+                         ▲         │
+                       model       ▼
+                         ▲       ledger ◄── labels
+                         └── learn, grade ◄──┘
 
+Results depend on the records and their order, and never on the size of a batch.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence, Set
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
 from msgspec import Struct
 
 from csarf import modelfile
+from csarf.engine.layout import Records
 from csarf.forest.catalog import name_of
 from csarf.forest.model import Model
+from csarf.quality.grades import Grades, SavedGrades
 from csarf.quality.metrics import Quality
-from csarf_service.config import Config, Role
-from csarf_service.core.agenda import Agenda
+from csarf_service.config import Config
+from csarf_service.core.batch import Batch
 from csarf_service.core.compatibility import adopt, new_model
+from csarf_service.core.counts import Counts, Traffic
+from csarf_service.core.decide import Decider, SavedCap
 from csarf_service.core.decode.decoder import Decoder
-from csarf_service.core.decode.served import decode_served
-from csarf_service.core.entries import Ledger
-from csarf_service.core.grades import Grades, SavedGrades
-from csarf_service.core.inline import InlineLabels
-from csarf_service.core.late import LateLabels, LateState
+from csarf_service.core.decode.records import DecodedRecords, decode_records
+from csarf_service.core.decode.served import encode_served
+from csarf_service.core.encode import encode_scores
+from csarf_service.core.ledger.ledger import Ledger, SavedLedger
+from csarf_service.core.ledger.store import RowStore
 from csarf_service.core.merge import Merger
-from csarf_service.core.messages import (
-    DeadLetter,
-    Event,
-    InvalidMessage,
-    Outputs,
-    Partition,
-    Record,
-    Score,
-)
-from csarf_service.core.recent import SavedIds
-from csarf_service.core.scoring import ModelSnapshot, SavedCap, Scorer
+from csarf_service.core.messages import Outputs, Partition, Record
+from csarf_service.core.recent import RecentIds
+from csarf_service.core.score import ModelSnapshot, Predictions, Scorer
+from csarf_service.core.steps import Steps
+
+
+class Pipeline:
+    """The top row, which is all that a scorer and the REST routes run."""
+
+    def __init__(self, config: Config, saved_cap: SavedCap | None = None) -> None:
+        self.config, self.counts = config, Counts(Traffic(len(config.fields.features)))
+        self.decoder = Decoder(config.fields)
+        self._scorer, self._decider = Scorer(config.fields), Decider(config, saved_cap)
+
+    def serve_records(self, model: ModelSnapshot, records: Sequence[Record]) -> Outputs:
+        batch, _, dead_letters = self._decode(records)
+        self.counts.consumed += batch.size
+        batch = self.serve(model, batch)
+        return Outputs(encode_scores(batch), dead_letters, encode_served(self.config.fields, batch))
+
+    def serve(self, model: ModelSnapshot, batch: Batch, remember: bool = True) -> Batch:
+        predictions = self._scorer.score(model, batch, self._decider.may_flag_above(batch.values))
+        return self._decide(batch, predictions, remember)
+
+    def _decode(self, records: Sequence[Record]) -> DecodedRecords:
+        decoded = decode_records(self.decoder, self.config.kafka, records)
+        self.counts.dead_letters.update(letter.fault for letter in decoded.dead_letters)
+        self.counts.consumed += len(decoded.dead_letters)
+        return decoded
+
+    def _decide(self, batch: Batch, predictions: Predictions, remember: bool = True) -> Batch:
+        batch = self._decider.decide(batch, predictions, remember)
+        if remember:
+            self.counts.traffic.add(batch)
+        return batch
 
 
 class SavedPipeline(Struct):
@@ -37,93 +78,101 @@ class SavedPipeline(Struct):
     is_paused: bool
     grades: SavedGrades
     alert_cap: SavedCap | None
-    ids: SavedIds | None
-    late: LateState
+    recent_ids: bytes
+    ledger: SavedLedger
 
 
-class Pipeline:
-    """With [labels] it needs a ledger, which its owner saves at the same moments as `save`."""
+class Results(NamedTuple):
+    scored: Batch  # without the transactions that were scored elsewhere
+    grades: Records  # reversals too
+
+
+class LearningPipeline(Pipeline):
+    """The whole picture. Under [labels] it needs a store, which is committed before each `save`."""
 
     def __init__(
         self,
         config: Config,
         saved: SavedPipeline | None = None,
         initial: Model | None = None,
-        ledger: Ledger | None = None,
-        role: Role = "all",
+        store: RowStore | None = None,
     ) -> None:
-        self._config, self._decoder, self.merger = config, Decoder(config.fields), Merger()
+        super().__init__(config, saved.alert_cap if saved else None)
         if saved:
-            model = adopt(modelfile.from_bytes(saved.model), config, "The saved state")
+            self.model = adopt(modelfile.from_bytes(saved.model), config, "The saved state")
         else:
-            model = adopt(initial, config, "model.initial") if initial else new_model(config)
-        self._grades = Grades(config, saved.grades if saved else None)
-        self._scorer = Scorer(config, saved.alert_cap if saved else None)
-        self.agenda = Agenda(config.fields, model, self._scorer, self._grades)
-        self.counts = self.agenda.counts
-        if saved:
-            self.agenda.generation, self.agenda.is_paused = saved.generation, saved.is_paused
-        self._late_state = saved.late if saved else LateState()
-        self.labels: InlineLabels | LateLabels
+            self.model = adopt(initial, config, "model.initial") if initial else new_model(config)
+        self.generation = saved.generation if saved else 0
+        self.is_paused = saved.is_paused if saved else False
+        self.merger = Merger(config.fields)
+        self._grades = Grades(config.quality.recent, saved.grades if saved else None)
+        self._recent_ids = RecentIds(config, self.counts, saved.recent_ids if saved else b"")
+        self._saved_ledger = saved.ledger if saved else SavedLedger()
+        self.ledger: Ledger | None = None
         if config.labels:
-            assert ledger
-            # Labels outrun scorers that are behind, and would mature what those have yet to serve.
-            labels_move_clock = role == "all"
-            self.labels = LateLabels(
-                self.agenda, config, ledger, self._late_state, labels_move_clock
-            )
-        else:
-            self.labels = InlineLabels(
-                self.agenda, config.state.dedupe_ids, saved.ids if saved else None
-            )
-
-    @property
-    def model(self) -> Model:
-        return self.agenda.model
+            assert store
+            self.ledger = Ledger(config, self.counts, self._recent_ids, store, self._saved_ledger)
 
     def process(self, records: Sequence[Record], unread: Set[Partition] = frozenset()) -> Outputs:
         """Records stay in `merger` while one of the `unread` partitions may hold earlier ones."""
-        for record in records:
-            self.merger.offer(record, self._decode(record))
-        events, dead_letters = [], []
-        for decoded in self.merger.take(unread):
-            if isinstance(decoded, DeadLetter):
-                dead_letters.append(decoded)
-                self.counts.dead_letters[decoded.fault] += 1
-            else:
-                events.append(decoded)
-        self.counts.consumed += len(events) + len(dead_letters)
-        return Outputs(self.apply(events), dead_letters)
+        dead_letters, partition = [], attrgetter("topic", "partition")
+        for _, group in itertools.groupby(sorted(records, key=partition), partition):
+            decoded = self._decode(list(group))
+            self.merger.offer(decoded.batch, decoded.records)
+            dead_letters += decoded.dead_letters
+        batch = self.merger.take(unread)
+        self.counts.consumed += batch.size
+        results = self.learn(batch) if batch.size else ()
+        return Outputs(
+            [s for result in results for s in encode_scores(result.scored)], dead_letters
+        )
 
-    def apply(self, events: Sequence[Event]) -> list[Score]:
-        if events:
-            self.labels.take(events)
-        return self.agenda.take_scores()
+    def learn(self, batch: Batch) -> Iterator[Results]:
+        """The batch is cut wherever a step needs a decision that is made within it."""
+        join = self.ledger or self._recent_ids
+        for steps in join.plan(batch):
+            is_unscored = np.isnan(steps.transactions.served["score"])
+            predictions = self._score_and_learn(steps)
+            scored = self._decide(steps.transactions.where(is_unscored), predictions)
+            steps = steps.with_served(is_unscored, scored)
+            join.store(steps)
+            yield Results(scored, self._grade(steps))
 
-    def edition(self) -> ModelSnapshot:
-        return ModelSnapshot(self.model.snapshot(), self.agenda.generation)
+    def snapshot(self) -> ModelSnapshot:
+        return ModelSnapshot(self.model.snapshot(), self.generation)
 
     def quality(self) -> dict[str, Quality]:
-        return self._grades.quality(name_of(self.model.parameters))
+        config, name = self.config, name_of(self.model.parameters)
+        return self._grades.quality(
+            name, config.quality.beta, bool(config.fields.amount), config.prices
+        )
 
     def save(self) -> SavedPipeline:
         return SavedPipeline(
             model=modelfile.to_bytes(self.model),
-            generation=self.agenda.generation,
-            is_paused=self.agenda.is_paused,
+            generation=self.generation,
+            is_paused=self.is_paused,
             grades=self._grades.save(),
-            alert_cap=self._scorer.save(),
-            ids=self.labels.save() if isinstance(self.labels, InlineLabels) else None,
-            late=self.labels.save() if isinstance(self.labels, LateLabels) else self._late_state,
+            alert_cap=self._decider.save(),
+            recent_ids=self._recent_ids.save(),
+            ledger=self.ledger.save() if self.ledger else self._saved_ledger,
         )
 
-    def _decode(self, record: Record) -> Event | DeadLetter:
-        kafka = self._config.kafka
-        try:
-            if record.topic == kafka.transactions_topic:
-                return self._decoder.from_record(record)
-            if record.topic == kafka.labels_topic:
-                return self._decoder.late_label(record.value, record.timestamp)
-            return decode_served(self._config.fields, record)
-        except InvalidMessage as refusal:
-            return DeadLetter(record, refusal.fault, refusal.detail)
+    def _score_and_learn(self, steps: Steps) -> Predictions:
+        if self.is_paused:
+            steps = steps._replace(is_learned=np.zeros_like(steps.is_learned))
+        model, counts, (warnings, drifts) = self.model, self.counts, self.model.forest.n_changes
+        explain_above = self._decider.may_flag_above(steps.values)
+        predictions = self._scorer.score_and_learn(model, self.generation, steps, explain_above)
+        counts.learned += int(np.count_nonzero(steps.is_learned))
+        counts.warnings += model.forest.n_changes[0] - warnings
+        counts.drifts += model.forest.n_changes[1] - drifts
+        return predictions
+
+    def _grade(self, steps: Steps) -> Records:
+        grades, is_reversal = steps.graded()
+        self._grades.apply(grades, is_reversal)
+        cells = 2 * grades["is_fraud"] + (grades["decision"] > 0)
+        self.counts.graded += np.bincount(cells[~is_reversal], minlength=4)
+        self.counts.regraded += int(np.count_nonzero(is_reversal))
+        return grades

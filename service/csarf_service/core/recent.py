@@ -1,87 +1,53 @@
-"""The latest ids, by hash, so that a retry can be told from a new transaction."""
+"""The latest ids, so that no retry counts twice. Without [labels], this is the whole join."""
 
-import hashlib
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
-from msgspec import Struct
 
+from csarf.engine.join.index import build_index
+from csarf.engine.join.recent import SEEN, Recent, plan
+from csarf.engine.join.steps import MOST_STEPS, STEP
 from csarf.engine.layout import Records
-from csarf_service.core.ring import Ring
-
-# With 64 bits of hash and a million ids, one transaction in 2e13 is mistaken for a repeat.
-KEY = ("key", "<u8")
-_MAX_UNSORTED = 131_072
-
-
-def key_of(id_: str) -> int:
-    return int.from_bytes(hashlib.blake2s(id_.encode(), digest_size=8).digest())
-
-
-class SavedIds(Struct):
-    count: int
-    seen: bytes  # its keeper's records, the oldest first
+from csarf_service.config import Config
+from csarf_service.core.batch import Batch
+from csarf_service.core.counts import Counts
+from csarf_service.core.steps import Steps
 
 
 class RecentIds:
-    """Finds ids by hash: the newest in a dict, and the rest in a sorted array, a tenth the size."""
+    def __init__(self, config: Config, counts: Counts, saved: bytes) -> None:
+        self._schema, self._counts, self._steps = config.fields, counts, np.zeros(MOST_STEPS, STEP)
+        self._start_from(np.frombuffer(saved, SEEN), config.state.dedupe_ids)
 
-    def __init__(self, size: int, dtype: np.dtype[Any], saved: SavedIds | None) -> None:
-        """`dtype` holds KEY, and whatever else is to be kept with an id."""
-        self.size = size
-        self.ring = Ring(size, dtype, saved.count, saved.seen) if saved else Ring(size, dtype)
-        self._sort()
+    def with_room(self) -> Recent:
+        """Room for as many new rows as there can be steps."""
+        rows, _, (n_rows,), limit = self._table
+        if n_rows + MOST_STEPS > len(rows):
+            self._start_from(rows[:n_rows], limit)
+        return self._table
 
-    def find(self, keys: list[int]) -> list[int]:
-        """Each key's latest number, or -1. It may have left the ring since."""
-        if not len(self._keys):
-            return [self._unsorted.get(key, -1) for key in keys]
-        wanted = np.array(keys, dtype=np.uint64)
-        at = self._keys.searchsorted(wanted, side="right") - 1
-        numbers = np.where(self._keys[at] == wanted, self._numbers[at], -1).tolist()
-        return list(map(self._unsorted.get, keys, numbers))
+    def plan(self, batch: Batch) -> Iterator[Steps]:
+        """Call `store` with each before asking for the next."""
+        row = 0
+        while row < batch.size:
+            recent = self.with_room()
+            row, n_steps, n_repeats = plan(recent, batch.keys, batch.labels, row, self._steps)
+            self._counts.repeats += n_repeats
+            planned = self._steps[:n_steps]
+            earlier = recent.rows.take(planned["position"][~planned["is_serving"]])
+            yield Steps.of(planned, batch, self._schema, earlier)
 
-    def holds(self, key: int) -> bool:
-        """For one key, where `find` would spend its time on making arrays."""
-        number = self._unsorted.get(key, -1)
-        if number < 0 and len(self._keys):
-            at = int(self._keys.searchsorted(np.uint64(key), side="right")) - 1
-            number = self._numbers.item(at) if self._keys.item(at) == key else -1
-        return number >= self.ring.first
+    def store(self, steps: Steps) -> None:
+        added, _ = steps.added()
+        for name in ("score", "amount", "decision"):
+            self._table.rows[name][steps.positions[added]] = steps.grades[name][added]
 
-    def extend(self, seen: Records) -> None:
-        numbers = range(self.ring.count, self.ring.count + len(seen))
-        self._unsorted.update(zip(seen["key"].tolist(), numbers, strict=True))
-        self.ring.extend(seen)
-        if len(self._unsorted) > max(_MAX_UNSORTED, self.size // 8):
-            self._sort()
+    def save(self) -> bytes:
+        rows, _, (n_rows,), limit = self._table
+        return bytes(rows[max(n_rows - limit, 0) : n_rows].view(np.uint8))
 
-    def save(self) -> SavedIds:
-        return SavedIds(self.ring.count, self.ring.in_order().tobytes())
-
-    def _sort(self) -> None:
-        keys = self.ring.in_order()["key"].copy()
-        order = keys.argsort()
-        self._keys = keys[order]
-        if (self._keys[1:] == self._keys[:-1]).any():  # rare, and a stable sort is slower
-            order = keys.argsort(kind="stable")
-        self._numbers = order + self.ring.first
-        self._unsorted: dict[int, int] = {}
-
-
-class IdSet:
-    """The latest ids alone, taken one at a time."""
-
-    _DTYPE = np.dtype([KEY])
-
-    def __init__(self, size: int, saved: SavedIds | None) -> None:
-        self._ids = RecentIds(size, self._DTYPE, saved)
-
-    def __contains__(self, id_: str) -> bool:
-        return self._ids.holds(key_of(id_))
-
-    def add(self, id_: str) -> None:
-        self._ids.extend(np.array([(key_of(id_),)], dtype=self._DTYPE))
-
-    def save(self) -> SavedIds:
-        return self._ids.save()
+    def _start_from(self, seen: Records, limit: int) -> None:
+        kept = seen[max(len(seen) - limit, 0) :]
+        rows = np.zeros(len(kept) + len(kept) // 4 + 4 * MOST_STEPS, SEEN)
+        rows[: len(kept)].view(np.uint8)[:] = kept.view(np.uint8)  # far quicker than as records
+        self._table = Recent(rows, build_index(rows, len(kept)), np.array([len(kept)]), limit)

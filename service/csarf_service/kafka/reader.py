@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
+from csarf.engine.join.merge import LOOKAHEAD
 from csarf_service.core.merge import Held
 from csarf_service.core.messages import Partition, Position, Positions, Record
 from csarf_service.kafka import errors, offsets
@@ -38,8 +39,8 @@ class Reader:
         for (topic, number), offset in starts.items():
             self._saved.setdefault(topic, {})[number] = Position(offset)
 
-    def follow(self, topic: str, numbers: Sequence[int], starts_at_end: bool) -> bool:
-        """Take up those of these partitions that aren't being read. Returns whether any was new."""
+    def follow(self, topic: str, numbers: Sequence[int], starts_at_end: bool) -> None:
+        """Take up those of these partitions that aren't being read."""
         saved = self._saved.get(topic, {})
         starts = {}
         for number in numbers:
@@ -56,7 +57,6 @@ class Reader:
                 cursor.place(0, 0, self.losses)
                 saved[key[1]] = self._cursors.pop(key).position
                 self._unassign(key)
-        return bool(starts)
 
     def read(self, held: Mapping[Partition, Held]) -> list[Record]:
         """The next records. Partitions that are far ahead of the rest are left to wait."""
@@ -110,6 +110,7 @@ class Reader:
                 waiting.n_records / most_records, waiting.n_bytes * n_cursors / _MOST_HELD_BYTES
             )
             for key, waiting in held.items()
+            if waiting.n_records > LOOKAHEAD  # which the merge needs, however large they are
         }
         for key, cursor in self._cursors.items():
             if cursor.is_fetching and fullness.get(key, 0) > 1:

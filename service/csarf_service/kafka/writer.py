@@ -3,14 +3,15 @@
 import collections
 import logging
 import time
+from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
-import msgspec
 from confluent_kafka import KafkaError, KafkaException, Message
 
 from csarf.errors import InputError
 from csarf_service.config import Kafka
-from csarf_service.core.messages import DeadLetter, Outputs
+from csarf_service.core.messages import DeadLetter
 from csarf_service.kafka import errors
 from csarf_service.kafka.producer import RestartingProducer
 from csarf_service.waiting import WaitReason
@@ -35,12 +36,12 @@ class Writer:
         self._is_batch_too_large = False
         self._too_large_for: str | None = None  # a topic that can't take even one record
 
-    def send(self, outputs: Outputs) -> None:
-        topic, encode = self._kafka.scores_topic, msgspec.json.encode
-        self._unsent += [(topic, encode(s), s.id.encode(), None) for s in outputs.scores]
-        served = self._kafka.served_topic
-        self._unsent += [(served, value, id_.encode(), None) for id_, value in outputs.served]
-        self._unsent += map(self._dead_letter, outputs.dead_letters)
+    def write(self, topic: str, keys: Sequence[str], values: Sequence[bytes]) -> None:
+        self._unsent += zip(repeat(topic), values, map(str.encode, keys), repeat(None))
+        self._hand_over()
+
+    def write_dead_letters(self, letters: Sequence[DeadLetter]) -> None:
+        self._unsent += map(self._dead_letter, letters)
         self._hand_over()
 
     def keep_up(self) -> None:

@@ -1,129 +1,136 @@
-"""A file played through the service's own core, with labels that arrive late."""
+"""A file played through the service's own pipeline, with labels that come at once or late."""
 
-import itertools
-import math
-import sqlite3
-from array import array
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+import contextlib
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from csarf.engine.layout import UNLABELLED
+from csarf import tables
+from csarf.engine.layout import UNLABELLED, Flags, Labels
 from csarf.errors import InputError
-from csarf.evaluation.prequential import Run, step_after
+from csarf.evaluation.run import Run, step_after
 from csarf.forest.catalog import name_of
-from csarf.forest.model import CHUNK_ROWS
 from csarf.inputs.encoding import encode_table
-from csarf.tables import Batch
-from csarf_service.config import Config
+from csarf_service.config import Config, Schema
+from csarf_service.core.batch import Batch, amounts_in
 from csarf_service.core.counts import Counts
-from csarf_service.core.entries import Entry
-from csarf_service.core.late import LateLabels
-from csarf_service.core.messages import Event, LateLabel, Transaction
-from csarf_service.core.pipeline import Pipeline
+from csarf_service.core.pipeline import LearningPipeline
 from csarf_service.offline.schedule import Schedule
 from csarf_service.offline.sources import row_ids
-from csarf_service.state.ledger import Mark, SqliteLedger
+from csarf_service.state.ledger_store import LedgerStore, Manifest
 
 
 class Backtest(NamedTuple):
     run: Run  # its labels are those that each row was last graded by
     counts: Counts
+    is_repeat: Flags  # by row
     n_blind: int  # the first rows, scored before anything had been learned
     was_suspended: bool
+    sample_share: float  # the lowest
 
 
-def run_backtest(config: Config, batches: Iterable[Batch]) -> Backtest:
-    """`config` needs [labels], and the batches need label times, as `lateness` gives them."""
-    # Without a name, SQLite keeps it in the temporary folder, and even a kill leaves nothing.
-    with closing(sqlite3.connect("")) as database:
+def run_backtest(config: Config, batches: Iterable[tables.Batch]) -> Backtest:
+    """Under [labels] the batches need label times, as `lateness` gives them."""
+    max_rows = config.labels.row_limit if config.labels else 0
+    with contextlib.closing(LedgerStore(None, config.fields.kinds, max_rows, Manifest())) as store:
         try:
-            ledger = SqliteLedger(database, config.fields.kinds, Mark())
-            return _Player(config, Pipeline(config, ledger=ledger)).play(batches)
-        except sqlite3.OperationalError as error:
+            return _Player(config, LearningPipeline(config, store=store)).play(batches)
+        except OSError as error:
             raise InputError(
-                f"Pending transactions can't be kept in the temporary folder ({error}). "
+                f"Pending transactions can't be kept in the temporary folder ({error.strerror}). "
                 "Set TMPDIR to a folder with more room."
             ) from None
 
 
 class _Player:
-    def __init__(self, config: Config, pipeline: Pipeline) -> None:
+    def __init__(self, config: Config, pipeline: LearningPipeline) -> None:
         self._config, self._pipeline = config, pipeline
-        self._scores, self._amounts = array("d"), array("d")
-        self._decisions, self._labels = array("B"), array("b")
-        self._row_of_entry = array("q")  # by the ledger's number
+        # These grow in place, where joining a list of arrays would need twice the memory.
+        self._scores, self._decisions, self._amounts = bytearray(), bytearray(), bytearray()
+        self._keys, self._graded_keys, self._grades = bytearray(), bytearray(), bytearray()
         self._drifts: list[int] = []
-        self._n_blind, self._was_suspended = 0, False
-        assert isinstance(pipeline.labels, LateLabels)
-        self._late = pipeline.labels
-        self._store_scores = pipeline.agenda.on_scored
-        pipeline.agenda.on_scored, pipeline.agenda.on_graded = self._note_scores, self._note_grades
+        self._n_blind, self._was_suspended, self._sample_share = 0, False, 1.0
 
-    def play(self, batches: Iterable[Batch]) -> Backtest:
-        pipeline, config = self._pipeline, self._config
-        schedule = Schedule[Event](_as_labels)
-        for batch in batches:
+    def play(self, batches: Iterable[tables.Batch]) -> Backtest:
+        pipeline, config, schema = self._pipeline, self._config, self._config.fields
+        schedule = Schedule()
+        for rows in batches:
             # A made id can't be one of the file's, whose ids have no spaces around them.
-            named = batch._replace(ids=row_ids(batch, " "))
-            self._apply(schedule.mix(named, self._as_transactions(named)))
+            rows = rows._replace(ids=row_ids(rows, " "))
+            batch = _as_transactions(schema, rows, with_labels=not pipeline.ledger)
+            if pipeline.ledger:
+                due, order = schedule.mix(rows)
+                batch = Batch.concatenate([batch, _as_labels(schema, due)]).take(order)
+            self._feed(batch)
 
-        # What is still due is graded, and not learned.
-        assert config.labels
-        all_mature = self._late.state.clock + config.labels.maturity + 1
-        pipeline.agenda.is_paused = True
-        self._apply(schedule.rest())
-        if all_mature > -math.inf:
-            self._late.advance(max(all_mature, self._late.state.clock))
-        pipeline.agenda.flush()
+        if (ledger := pipeline.ledger) and config.labels:
+            pipeline.is_paused = True  # what is still due is graded, and not learned
+            for due in schedule.rest():
+                self._feed(_as_labels(schema, due))
+            ledger.set_clock(ledger.now + config.labels.maturity + 1)
+            self._learn(Batch.of(schema))
 
+        labels, is_repeat = self._labels_by_row()
         run = Run(
             name=name_of(pipeline.model.parameters),
-            labels=np.frombuffer(self._labels, np.int8),
+            labels=labels,
             scores=np.frombuffer(self._scores, np.float64),
             decisions=np.frombuffer(self._decisions, np.uint8),
             warmup=0,
             drifts=np.array(self._drifts, dtype=np.int64),
             model=pipeline.model,
-            amounts=np.frombuffer(self._amounts, np.float64) if config.fields.amount else None,
+            amounts=np.frombuffer(self._amounts, np.float64) if schema.amount else None,
             prices=config.prices,
+            n_repeats=int(is_repeat.sum()),
         )
-        return Backtest(run, pipeline.counts, self._n_blind, self._was_suspended)
+        troubles = self._n_blind, self._was_suspended, self._sample_share
+        return Backtest(run, pipeline.counts, is_repeat, *troubles)
 
-    def _apply(self, events: Iterator[Event]) -> None:
-        pipeline = self._pipeline
-        while step := list(
-            itertools.islice(events, min(step_after(len(self._scores)), CHUNK_ROWS))
-        ):
-            self._n_blind += sum(score.model_version == 0 for score in pipeline.apply(step))
-            self._drifts += [len(self._scores) - 1] * (pipeline.counts.drifts - len(self._drifts))
-            self._was_suspended |= self._late.is_suspended and not pipeline.agenda.is_paused
+    def _feed(self, batch: Batch) -> None:
+        pipeline, step = self._pipeline, step_after(len(self._decisions))
+        for start in range(0, batch.size, step):
+            self._learn(batch.take(slice(start, start + step)))
+            self._drifts += [len(self._decisions) - 1] * (
+                pipeline.counts.drifts - len(self._drifts)
+            )
+            if pipeline.ledger and not pipeline.is_paused:
+                status = pipeline.ledger.status()
+                self._was_suspended |= status.is_suspended
+                self._sample_share = min(self._sample_share, status.sample_share)
 
-    def _as_transactions(self, batch: Batch) -> Iterator[Transaction]:
-        assert batch.ids is not None
-        assert batch.times is not None
-        values = encode_table(batch.features, dict(self._config.fields.kinds)).values
-        for id_, time, row in zip(batch.ids, batch.times.tolist(), values, strict=True):
-            yield Transaction(id_, time, time, array("d", row.tobytes()), UNLABELLED)
+    def _learn(self, batch: Batch) -> None:
+        for scored, grades in self._pipeline.learn(batch):
+            self._scores += scored.served["score"].tobytes()
+            self._decisions += scored.served["decision"].tobytes()
+            if self._config.fields.amount:
+                self._amounts += amounts_in(scored.values, self._config.fields).tobytes()
+            self._keys += scored.keys.tobytes()
+            self._n_blind += int(np.count_nonzero(scored.served["model_version"] == 0))
+            self._graded_keys += grades["key"].tobytes()
+            self._grades += grades["is_fraud"].tobytes()
 
-    def _note_scores(self, entries: Sequence[Entry]) -> None:
-        self._store_scores(entries)
-        for entry in entries:
-            if entry.number >= 0:  # a repeated id has none, and is never graded
-                n_missing = entry.number + 1 - len(self._row_of_entry)
-                self._row_of_entry.extend([len(self._scores)] * n_missing)
-            self._scores.append(entry.score)
-            self._decisions.append(entry.decision)
-            self._amounts.append(entry.amount)
-            self._labels.append(UNLABELLED)
-
-    def _note_grades(self, entries: Sequence[Entry]) -> None:
-        for entry in entries:
-            self._labels[self._row_of_entry[entry.number]] = entry.label
+    def _labels_by_row(self) -> tuple[Labels, Flags]:
+        """An id's first row has the last label that the id was graded by."""
+        keys = np.frombuffer(self._keys, np.uint64)
+        distinct, first_rows = np.unique(keys, return_index=True)
+        labels, is_repeat = np.full(len(keys), UNLABELLED, np.int8), np.ones(len(keys), np.bool_)
+        is_repeat[first_rows] = False
+        graded, latest = np.unique(np.frombuffer(self._graded_keys, np.uint64)[::-1], True)
+        rows = first_rows[distinct.searchsorted(graded)]
+        labels[rows] = np.frombuffer(self._grades, np.int8)[::-1][latest]
+        return labels, is_repeat
 
 
-def _as_labels(labels: pl.DataFrame) -> Iterator[LateLabel]:
-    return (LateLabel(id_, time, time, label) for id_, label, time in labels.iter_rows())
+def _as_transactions(schema: Schema, rows: tables.Batch, with_labels: bool) -> Batch:
+    assert rows.ids is not None
+    values = encode_table(rows.features, dict(schema.kinds)).values
+    times = np.zeros(len(values)) if rows.times is None else np.nan_to_num(rows.times)
+    labels = rows.labels if with_labels else np.full(len(values), UNLABELLED)
+    return Batch.of(schema, rows.ids.to_list(), times, times, labels, np.ascontiguousarray(values))
+
+
+def _as_labels(schema: Schema, due: pl.DataFrame) -> Batch:
+    times = due["time"].to_numpy()
+    return Batch.of(schema, due["id"].to_list(), times, times, due["label"].to_numpy())

@@ -3,37 +3,31 @@
 import heapq
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator
-from typing import Generic, TypeVar
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
-from csarf.engine.layout import UNLABELLED
+from csarf.engine.layout import UNLABELLED, Indices
 from csarf.tables import Batch
-
-Item = TypeVar("Item")
 
 _LABELS_AT_ONCE = 8192
 _NO_LABELS = pl.DataFrame(schema={"id": pl.String, "label": pl.Int8, "time": pl.Float64})
 
 
-class Schedule(Generic[Item]):
-    """Holds each label until it is due. As in the service, transactions go first on a tie.
+class Schedule:
+    """Holds each label until it is due. As in the service, transactions go first on a tie."""
 
-    `as_items` converts a frame of labels, with the columns id, label and time.
-    """
-
-    def __init__(self, as_items: Callable[[pl.DataFrame], Iterable[Item]]) -> None:
-        self._as_items = as_items
+    def __init__(self) -> None:
         # A heap of each batch's labels in order of time, by their first time and batch number.
         self._held: list[tuple[float, int, pl.DataFrame]] = []
         self._numbers = itertools.count()
 
-    def mix(self, batch: Batch, transactions: Iterable[Item]) -> Iterator[Item]:
-        """The batch's transactions, among the labels that fall due before its last one.
+    def mix(self, batch: Batch) -> tuple[pl.DataFrame, Indices]:
+        """The labels that fall due before the batch's last row, and the order of the two together.
 
-        The batch needs ids, label times, and times that never go back.
+        The order numbers the transactions first. The batch needs ids, label times, and times that
+        never go back.
         """
         assert batch.times is not None
         assert batch.label_times is not None
@@ -42,15 +36,11 @@ class Schedule(Generic[Item]):
         self._hold(next(self._numbers), labels.filter(will_come).sort("time", maintain_order=True))
 
         due = self._take_before(batch.times.max(initial=-math.inf))
-        is_label = np.zeros(len(batch.times) + len(due), dtype=np.bool_)
-        n_transactions_before = batch.times.searchsorted(due["time"].to_numpy(), side="right")
-        is_label[n_transactions_before + np.arange(len(due))] = True
-        streams = iter(transactions), self._items(due)
-        return (next(streams[flag]) for flag in is_label.tolist())
+        return due, np.append(batch.times, due["time"]).argsort(kind="stable")
 
-    def rest(self) -> Iterator[Item]:
+    def rest(self) -> Iterator[pl.DataFrame]:
         """The labels that are still due after the last transaction."""
-        return self._items(self._take_before(math.inf))
+        return self._take_before(math.inf).iter_slices(_LABELS_AT_ONCE)
 
     def _hold(self, number: int, labels: pl.DataFrame) -> None:
         if len(labels):
@@ -64,7 +54,3 @@ class Schedule(Generic[Item]):
             parts[number] = labels[:n_due]
             self._hold(number, labels[n_due:])
         return pl.concat(parts[n] for n in sorted(parts)).sort("time", maintain_order=True)
-
-    def _items(self, labels: pl.DataFrame) -> Iterator[Item]:
-        for part in labels.iter_slices(_LABELS_AT_ONCE):
-            yield from self._as_items(part)

@@ -79,12 +79,17 @@ def _simulated(rate: float) -> Iterator[Batch]:
 
 def _messages(batches: Iterable[Batch], prefix: str, schema: Schema) -> Iterator[Message]:
     """Labels go with their transactions, unless they have times of their own."""
-    schedule = Schedule(lambda labels: _label_messages(labels, schema))
+    schedule = Schedule()
     for batch in batches:
         named = batch._replace(ids=row_ids(batch, prefix))
         transactions = _transaction_messages(named, schema)
-        yield from transactions if batch.label_times is None else schedule.mix(named, transactions)
-    yield from schedule.rest()
+        if batch.label_times is None:
+            yield from transactions
+        else:
+            due, order = schedule.mix(named)
+            yield from map([*transactions, *_label_messages(due, schema)].__getitem__, order)
+    for due in schedule.rest():
+        yield from _label_messages(due, schema)
 
 
 def _transaction_messages(batch: Batch, schema: Schema) -> Iterator[Message]:

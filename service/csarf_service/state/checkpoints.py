@@ -9,9 +9,11 @@ from csarf.errors import InputError
 from csarf.modelfile.envelope import Format, write_atomically
 from csarf_service.core.messages import Positions
 from csarf_service.core.pipeline import SavedPipeline
-from csarf_service.state.ledger import Mark
+from csarf_service.state.files import RESTORE
+from csarf_service.state.ledger_store import Manifest
+from csarf_service.state.version1 import Checkpoint1
 
-CHECKPOINT = Format("checkpoint", b"CSARFCKP", version=1)
+CHECKPOINT = Format("checkpoint", b"CSARFCKP", version=2)
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +23,10 @@ class Checkpoint(Struct):
     number: int
     positions: Positions
     pipeline: SavedPipeline
-    ledger: Mark
+    ledger: Manifest
+
+
+_KINDS = {1: Checkpoint1, 2: Checkpoint}
 
 
 class Checkpoints:
@@ -30,11 +35,13 @@ class Checkpoints:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def latest(self) -> Checkpoint | None:
+    def latest(self) -> Checkpoint | Checkpoint1 | None:
         faults = []
         for path in self._paths():
             try:
-                checkpoint = CHECKPOINT.open(path.read_bytes(), Checkpoint)
+                checkpoint: Checkpoint | Checkpoint1 = CHECKPOINT.open_any(
+                    path.read_bytes(), _KINDS
+                )
             except InputError as error:
                 faults.append(f"{path}: {error}")
             except PermissionError:
@@ -46,10 +53,7 @@ class Checkpoints:
                     log.error("%s Falling back to %s.", fault, path.name)
                 return checkpoint
         if faults:
-            raise InputError(
-                f"{' '.join(faults)} No checkpoint is left to fall back to. Restore the state "
-                "folder from a backup, or move it away to start afresh."
-            )
+            raise InputError(f"{' '.join(faults)} No checkpoint is left to fall back to. {RESTORE}")
         return None
 
     def write(self, checkpoint: Checkpoint) -> None:

@@ -3,92 +3,104 @@
 import contextlib
 import logging
 import shutil
-import sqlite3
 import uuid
-from collections import deque
 from collections.abc import Callable, Iterator
 
 from csarf import modelfile
 from csarf.errors import InputError
-from csarf_service.config import Config, Role
+from csarf_service.config import Config, Labels
 from csarf_service.core.messages import Positions
-from csarf_service.core.pipeline import Pipeline
+from csarf_service.core.pipeline import LearningPipeline
+from csarf_service.state import version1
 from csarf_service.state.checkpoints import Checkpoint, Checkpoints
-from csarf_service.state.ledger import Mark, SqliteLedger
+from csarf_service.state.files import RESTORE
+from csarf_service.state.ledger_store import LedgerStore, Manifest
 from csarf_service.waiting import WaitReason
 
-_LEDGER = "pending.sqlite"
 _SPARE_BYTES = 32_000_000
-_STEPS_BETWEEN_PULSES = 200_000  # SQLite's, of which a transaction takes some dozens
 
 log = logging.getLogger(__name__)
 
 
 class StateFolder:
-    def __init__(
-        self, config: Config, role: Role = "all", on_progress: Callable[[], None] | None = None
-    ) -> None:
-        """`on_progress` is called now and then in long work, such as maturing millions at once."""
-        self._on_progress = on_progress
-        self._folder = config.state.directory
+    def __init__(self, config: Config, on_progress: Callable[[], None] = lambda: None) -> None:
+        """`on_progress` is called often in long work, such as maturing millions at once."""
+        self._folder, self._ledger_folder = (
+            config.state.directory,
+            config.state.directory / "ledger",
+        )
         self._checkpoints = Checkpoints(self._folder)
+        max_rows = (config.labels or Labels(missing="ignore")).row_limit
         saved = self._checkpoints.latest()
+        if is_migrating := isinstance(saved, version1.Checkpoint1):
+            saved = self._migrate(saved, max_rows)
+        assert not isinstance(saved, version1.Checkpoint1)
+        if not saved and (
+            any(self._folder.glob("ledger/*.rows")) or version1.holds_rows(self._folder)
+        ):
+            raise InputError(
+                f"{self._folder} holds transactions, and their checkpoints are gone. {RESTORE}"
+            )
         self.id = saved.state_id if saved else str(uuid.uuid4())
         self.positions = saved.positions if saved else {}
-        self._number = saved.number if saved else 0
-        mark = saved.ledger if saved else Mark()
-        self._marks = deque([Mark(), mark], maxlen=2)  # of the checkpoints that are kept
-        self._ledger = self._open_ledger(config, mark) if config.labels else None
-        if any(mark.sizes) and not config.labels:
-            log.warning(
-                "[labels] is off, so %d pending transactions are set aside.", sum(mark.sizes)
-            )
+        self._number = self._opened_number = saved.number if saved else 0
+        self._manifest = saved.ledger if saved else Manifest()
+
+        self._store: LedgerStore | None = None
+        if config.labels:
+            self._ledger_folder.mkdir(exist_ok=True)
+            layout = self._ledger_folder, config.fields.kinds, max_rows
+            self._store = LedgerStore(*layout, self._manifest, on_progress)
+        elif self._manifest.segments:
+            log.warning("[labels] is off, so the pending transactions are set aside.")
         if saved and config.model.initial:
             log.info("Resuming from the state folder, so model.initial is not used.")
-        initial = (
-            modelfile.load(config.model.initial) if config.model.initial and not saved else None
+        path = None if saved else config.model.initial
+        initial = modelfile.load(path) if path else None
+        self.pipeline = LearningPipeline(
+            config, saved.pipeline if saved else None, initial, self._store
         )
-        self.pipeline = Pipeline(
-            config, saved.pipeline if saved else None, initial, self._ledger, role
-        )
+        for _ in range(2 * is_migrating):  # both kept checkpoints, so that the database can go
+            with contextlib.suppress(WaitReason):
+                self.save(self.positions)
 
     def save(self, positions: Positions) -> None:
         self.require_room()
-        # 1. The ledger first. Until step 2 is done, opening it undoes this.
-        mark = self._ledger.commit(self._marks[0]) if self._ledger else self._marks[-1]
-        # 2. One rename makes the model, the grades, the ledger and the positions last together.
-        checkpoint = Checkpoint(self.id, self._number + 1, positions, self.pipeline.save(), mark)
         with writing("a checkpoint"):
-            self._checkpoints.write(checkpoint)
-        self._number, self.positions = checkpoint.number, positions
-        self._marks.append(mark)
+            # 1. The ledger's files first. Until step 2 is done, opening them undoes this.
+            manifest = self._manifest
+            if self._store and (ledger := self.pipeline.ledger):
+                manifest = self._store.commit(ledger.entries.rows, ledger.entries.is_changed)
+            # 2. One rename makes the model, the grades, the ledger and the positions last together.
+            saved = Checkpoint(self.id, self._number + 1, positions, self.pipeline.save(), manifest)
+            self._checkpoints.write(saved)
+            before, self._manifest = self._manifest, manifest
+            self._number, self.positions = saved.number, positions
+            # 3. What neither this checkpoint nor the one before it needs can go.
+            needed = before.names | manifest.names
+            unneeded = [path for path in self._ledger_folder.glob("*") if path.name not in needed]
+            if self._number > self._opened_number + 1:  # so neither is of version 1
+                unneeded += self._folder.glob(f"{version1.DATABASE}*")
+            for path in unneeded:
+                path.unlink()
 
     def require_room(self) -> None:
         """A checkpoint can be tried again, but a ledger that runs out of room ends the process."""
-        if self._ledger:
+        if self._store:
             with writing("pending transactions"):
-                journal = sum(path.stat().st_size for path in self._folder.glob(f"{_LEDGER}-wal"))
-                free, needed = shutil.disk_usage(self._folder).free, _SPARE_BYTES + journal
-            if free < needed:
+                free = shutil.disk_usage(self._folder).free
+            if free < (needed := _SPARE_BYTES + self._store.bytes_to_compact):
                 raise WaitReason(
                     "disk",
                     f"The disk of {self._folder} is nearly full: {free / 1e6:.0f} MB are free, and "
                     f"pending transactions need {needed / 1e6:.0f} MB.",
                 )
 
-    def _open_ledger(self, config: Config, mark: Mark) -> SqliteLedger:
-        path = self._folder / _LEDGER
-        try:
-            database = sqlite3.connect(path)
-            database.set_progress_handler(self._on_progress, _STEPS_BETWEEN_PULSES)
-            return SqliteLedger(database, config.fields.kinds, mark)
-        except sqlite3.OperationalError as error:
-            raise InputError(f"{path} can't be opened: {error}.") from None
-        except (InputError, sqlite3.DatabaseError) as error:
-            raise InputError(
-                f"{path} can't be used. {str(error).rstrip('.').capitalize()}. Restore the state "
-                "folder from a backup, or move it away to start afresh."
-            ) from None
+    def _migrate(self, old: version1.Checkpoint1, max_rows: int) -> Checkpoint:
+        log.info("Moving %d pending transactions to the new format.", sum(old.ledger.sizes))
+        self._ledger_folder.mkdir(exist_ok=True)
+        pipeline, manifest = version1.migrate(old, self._ledger_folder, max_rows)
+        return Checkpoint(old.state_id, old.number, old.positions, pipeline, manifest)
 
 
 @contextlib.contextmanager

@@ -9,14 +9,8 @@ from pathlib import Path
 from csarf.errors import InputError
 
 _PATIENCE_SECONDS = 3  # for a learner that was just killed to let go
-_CONTENTS = (
-    "lock",
-    "checkpoint-*",
-    "pending.sqlite*",
-    "cached-model.*",
-    "models",
-    "models/*.csarf",
-)
+_FOLDERS = ("models", "ledger", "spool")
+_CONTENTS = ("lock", "checkpoint-*", "pending.sqlite*", "cached-model.*", *_FOLDERS)
 
 
 @contextlib.contextmanager
@@ -48,6 +42,7 @@ def _make_private(folder: Path) -> None:
     ours = {path for pattern in _CONTENTS for path in folder.glob(pattern)}
     if ours.issuperset(folder.iterdir()):  # or it may be /tmp, which others need
         ours.add(folder)
+    ours.update(path for name in _FOLDERS for path in folder.glob(f"{name}/*"))
     for path in ours:
         # The root of a mounted volume may be another user's.
         with contextlib.suppress(PermissionError, FileNotFoundError):

@@ -6,21 +6,22 @@ import logging.handlers
 import os
 import queue
 import socket
-import sqlite3
 import sys
 import threading
+import time
 from typing import Any
 
 from csarf.errors import InputError
-from csarf.forest.warmup import compile_learning, compile_scoring
+from csarf.forest.warmup import compile_scoring
 from csarf_service import OBJECTS_BETWEEN_COLLECTIONS
+from csarf_service.core.warmup import compile_learning
 from csarf_service.state.lock import locked
 from csarf_service.worker.channel import Channel
 from csarf_service.worker.commands import Start
-from csarf_service.worker.learner import Learning
+from csarf_service.worker.learner import LearnerJob
 from csarf_service.worker.loop import Job, Loop
 from csarf_service.worker.report import Heartbeat
-from csarf_service.worker.scorer import Scoring
+from csarf_service.worker.scorer import ScorerJob
 
 _NICENESS = 5  # where cores are short, requests come first
 
@@ -45,9 +46,17 @@ def _listen(channel: Channel, inbox: "queue.Queue[Any]") -> None:
 def _job(start: Start, channel: Channel) -> Job:
     if start.role == "scorer":
         compile_scoring()
-        return Scoring(start.config)
-    compile_learning()
-    return Learning(start, on_progress=lambda: channel.send(Heartbeat()))
+        return ScorerJob(start.config)
+    compile_learning(with_ledger=start.config.labels is not None)
+    heartbeat_due = 0.0
+
+    def on_progress() -> None:
+        nonlocal heartbeat_due
+        if time.monotonic() >= heartbeat_due:
+            heartbeat_due = time.monotonic() + 1
+            channel.send(Heartbeat())
+
+    return LearnerJob.on_kafka(start, on_progress)
 
 
 def main() -> None:
@@ -71,8 +80,8 @@ def main() -> None:
         channel.send(error)
     except (FileNotFoundError, PermissionError) as error:
         channel.send(InputError(f"{error.filename}: {error.strerror}."))
-    except sqlite3.Error as error:
-        logging.error("The pending transactions on disk can't be read or written: %s.", error)
+    except OSError as error:
+        logging.error("The state folder can't be read or written: %s.", error)
     except Exception:
         logging.exception("The worker failed.")
     finally:

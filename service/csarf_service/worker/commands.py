@@ -31,7 +31,11 @@ class SetPaused(NamedTuple):
     is_paused: bool
 
 
-Command = ExportModel | ListVersions | RollBack | SetPaused
+class LookUp(NamedTuple):
+    id: str
+
+
+Command = LookUp | ExportModel | ListVersions | RollBack | SetPaused
 
 
 class Request(NamedTuple):

@@ -1,129 +1,115 @@
-"""The learner's job: read, process, write, and now and then checkpoint."""
+"""The learner's job: read, process, write, and now and then checkpoint, in that order."""
 
 import contextlib
+import logging
 import time
 from collections.abc import Callable
+from datetime import UTC, datetime
 
 from csarf.forest.summary import summarize
-from csarf_service.core.late import LateLabels
-from csarf_service.core.messages import Partition
-from csarf_service.kafka import clients
-from csarf_service.kafka.group import Group
-from csarf_service.kafka.lease import LearnerLease
-from csarf_service.kafka.reader import Reader
-from csarf_service.kafka.topics import TOPICS_SECONDS, Topics
+from csarf_service.config import Config
+from csarf_service.core.ledger.lookup import look_up
+from csarf_service.kafka.source import KafkaSource
 from csarf_service.kafka.writer import Writer
 from csarf_service.state.folder import StateFolder
 from csarf_service.waiting import WaitReason
-from csarf_service.worker.commands import Command, Start
+from csarf_service.worker.commands import Command, LookUp, Start
 from csarf_service.worker.operations import Operations
+from csarf_service.worker.publisher import ScorePublisher
 from csarf_service.worker.report import LearnerStatus, ModelView, Status
 
+_OUTLIER_LOG_SECONDS = 10
 
-class Learning:
+log = logging.getLogger(__name__)
+
+
+class LearnerJob:
     title = "Learning"
 
-    def __init__(self, start: Start, on_progress: Callable[[], None] | None = None) -> None:
-        self._config, self._role, take_over = start
-        kafka = self._config.kafka
-        self._state = StateFolder(self._config, self._role, on_progress)
-        self._pipeline = self._state.pipeline
-        if self._role == "learner":  # the scorers read on from there
-            self._state.positions.pop(kafka.transactions_topic, None)
-        self._consumer = clients.consumer(kafka, kafka.group_id)
-        self._topics, self._writer = Topics(kafka), Writer(kafka)
-        self._reader = Reader(self._consumer, self._state.positions)
-        self._group = Group(kafka, kafka.group_id)
-        self._scorers: Group | None = None  # only while taking over from them
-        self._lease = LearnerLease(self._consumer, self._group, self._state.id, take_over)
-        self._operations = Operations(self._config, self._pipeline, self._save)
-        self._partitions: list[Partition] = []
-        self._topics_due = self._checkpoint_due = 0.0
+    def __init__(
+        self, config: Config, state: StateFolder, source: KafkaSource, writer: Writer
+    ) -> None:
+        self._config, self._state, self._pipeline = config, state, state.pipeline
+        self._source, self._publisher = source, ScorePublisher(config, writer)
+        self._operations = Operations(config, self._pipeline, self._save)
+        self._checkpoint_due = self._outliers_due = 0.0
         self._checkpointed_at, self._has_saved = time.time(), False
+        self._n_jumps_told = self._n_outliers_told = 0
         self._viewed: object = None
 
+    @classmethod
+    def on_kafka(cls, start: Start, on_progress: Callable[[], None] = lambda: None) -> "LearnerJob":
+        config, role, take_over = start
+        state = StateFolder(config, on_progress)
+        source = KafkaSource(config, role, state.id, state.positions, take_over)
+        return cls(config, state, source, Writer(config.kafka))
+
     def step(self) -> None:
-        if time.monotonic() >= self._topics_due:
-            self._follow_topics()
+        if self._source.follow_topics():
+            self._checkpoint_due = 0.0  # or a crash would choose "latest" again, and skip
+        self._publisher.keep_up()
         if time.monotonic() >= self._checkpoint_due:
             self._checkpoint()
-        self._writer.keep_up()
         self._state.require_room()
-        records = self._reader.read(self._pipeline.merger.held())
-        self._writer.send(self._pipeline.process(records, self._reader.unread))
-        self._reader.require_all_readable()
+        records = self._source.read(self._pipeline.merger.held())
+        self._publisher.send(self._pipeline.process(records, self._source.unread))
+        self._tell_of_the_clock()
+        self._source.require_all_readable()
 
     def obey(self, command: Command) -> object:
+        if isinstance(command, LookUp):
+            assert self._pipeline.ledger
+            return look_up(self._pipeline.ledger, command.id)
         return self._operations.obey(command)
 
     def new_view(self) -> ModelView | None:
         pipeline = self._pipeline
-        progress = pipeline.counts.consumed, pipeline.agenda.generation
+        progress = pipeline.counts.consumed, pipeline.generation
         if progress == self._viewed:
             return None
         self._viewed = progress
-        return ModelView(pipeline.edition(), summarize(pipeline.model), pipeline.quality())
+        return ModelView(pipeline.snapshot(), summarize(pipeline.model), pipeline.quality())
 
     def status(self, wait_reason: WaitReason | None) -> Status:
-        pipeline = self._pipeline
-        labels = pipeline.labels.status() if isinstance(pipeline.labels, LateLabels) else None
-        job = LearnerStatus(self._checkpointed_at, pipeline.agenda.is_paused, labels)
-        lag = self._reader.lag(pipeline.merger.held())
-        return Status(pipeline.counts, lag, self._reader.losses, wait_reason, job)
+        pipeline, source = self._pipeline, self._source
+        ledger = pipeline.ledger.status() if pipeline.ledger else None
+        job = LearnerStatus(self._checkpointed_at, pipeline.is_paused, ledger)
+        lag, n_lost = source.lag(pipeline.merger.held()), self._publisher.spool.n_lost
+        return Status(pipeline.counts, lag, source.losses, wait_reason, job, n_lost)
 
     def finish(self) -> None:
-        if self._partitions:
+        if self._source.partitions:
+            self._publisher.finish()
             self._checkpoint()
-            clients.close(self._consumer)
-            self._group.close()
-
-    def _follow_topics(self) -> None:
-        kafka = self._config.kafka
-        inputs = self._topics.ensure(self._input_topics())
-        self._topics.ensure([kafka.scores_topic, kafka.dead_letters_topic])
-        partitions = [(topic, number) for topic, numbers in inputs.items() for number in numbers]
-        self._lease.check(partitions)
-        had_scorers = self._reader.knows(kafka.served_topic)
-        if self._role == "all" and had_scorers and not self._reader.knows(kafka.transactions_topic):
-            theirs = [key for key in partitions if key[0] == kafka.transactions_topic]
-            self._scorers = self._scorers or Group(kafka, kafka.scorers_group_id)
-            own, scorers = self._group.offsets(theirs), self._scorers.offsets(theirs)
-            self._scorers.close()
-            self._scorers = None
-            self._reader.start_at(
-                {key: max(own.get(key, 0), scorers.get(key, 0)) for key in own | scorers}
-            )
-        for topic, numbers in inputs.items():
-            if self._reader.follow(topic, numbers, starts_at_end=kafka.start == "latest"):
-                self._checkpoint_due = 0.0  # or a crash would choose "latest" again, and skip
-        self._partitions, self._topics_due = partitions, time.monotonic() + TOPICS_SECONDS
-
-    def _input_topics(self) -> list[str]:
-        kafka, has_labels = self._config.kafka, self._config.labels is not None
-        is_read = {
-            kafka.transactions_topic: self._role == "all",
-            kafka.served_topic: self._role == "learner"
-            or has_labels
-            or self._reader.knows(kafka.served_topic),
-            kafka.labels_topic: has_labels,
-        }
-        return [topic for topic in is_read if is_read[topic]]
+            self._source.close()
 
     def _checkpoint(self) -> None:
-        if (
-            not self._has_saved
-            or self._reader.positions(self._pipeline.merger.held()) != self._state.positions
-        ):
+        positions = self._source.positions(self._pipeline.merger.held())
+        if not self._has_saved or positions != self._state.positions:
             self._save()
         self._checkpointed_at = time.time()
         self._operations.keep_version()
         # Kafka hears last, so it never claims more than is saved.
         with contextlib.suppress(WaitReason):
-            self._lease.renew(self._partitions, self._state.positions)
+            self._source.commit(self._state.positions)
         self._checkpoint_due = time.monotonic() + self._config.state.checkpoint_seconds
 
     def _save(self) -> None:
         # No checkpoint may cover an output that the broker hasn't acknowledged.
-        self._writer.drain()
-        self._state.save(self._reader.positions(self._pipeline.merger.held()))
+        self._publisher.drain()
+        self._state.save(self._source.positions(self._pipeline.merger.held()))
         self._has_saved = True
+
+    def _tell_of_the_clock(self) -> None:
+        counts, ledger = self._pipeline.counts, self._pipeline.ledger
+        n_outliers = counts.time_outliers - self._n_outliers_told
+        if ledger and counts.clock_jumps > self._n_jumps_told:
+            now = datetime.fromtimestamp(ledger.now, UTC).isoformat(timespec="seconds")
+            log.warning("The transactions' times have jumped, and the clock followed to %s.", now)
+            self._n_jumps_told = counts.clock_jumps
+        if n_outliers and time.monotonic() >= self._outliers_due:
+            log.warning(
+                "Time outliers, over a day from the clock: %d. They didn't move it.", n_outliers
+            )
+            self._n_outliers_told = counts.time_outliers
+            self._outliers_due = time.monotonic() + _OUTLIER_LOG_SECONDS

@@ -12,7 +12,7 @@ from csarf.forest.summary import summarize
 from csarf_service import http_client
 from csarf_service.config import Config
 from csarf_service.core.compatibility import check_served
-from csarf_service.core.scoring import ModelSnapshot
+from csarf_service.core.score import ModelSnapshot
 from csarf_service.state.cache import GENERATION_HEADER, Cache, Export
 from csarf_service.worker.report import ModelView, ScorerStatus
 

@@ -11,12 +11,12 @@ from csarf import modelfile
 from csarf.errors import InputError
 from csarf_service.config import Config
 from csarf_service.core.compatibility import adopt
-from csarf_service.core.pipeline import Pipeline
+from csarf_service.core.pipeline import LearningPipeline
 from csarf_service.state.cache import Export
 from csarf_service.state.folder import writing
 from csarf_service.state.versions import Version, Versions
 from csarf_service.waiting import WaitReason
-from csarf_service.worker.commands import Command, ExportModel, ListVersions, RollBack
+from csarf_service.worker.commands import Command, ExportModel, ListVersions, RollBack, SetPaused
 
 log = logging.getLogger(__name__)
 
@@ -24,8 +24,10 @@ log = logging.getLogger(__name__)
 class Operations:
     """`save` writes a checkpoint, or raises a WaitReason."""
 
-    def __init__(self, config: Config, pipeline: Pipeline, save: Callable[[], None]) -> None:
-        self._config, self._agenda, self._save = config, pipeline.agenda, save
+    def __init__(
+        self, config: Config, pipeline: LearningPipeline, save: Callable[[], None]
+    ) -> None:
+        self._config, self._pipeline, self._save = config, pipeline, save
         self._versions = Versions(config.state.directory)
         self._kept_hour: int | None = None
         self._export: Export | None = None
@@ -40,6 +42,7 @@ class Operations:
             case RollBack(name):
                 return self._roll_back(self._find(name))
             case _:
+                assert isinstance(command, SetPaused)
                 self._change(is_paused=command.is_paused)
                 log.warning(
                     "Learning was %s by request.", "paused" if command.is_paused else "resumed"
@@ -54,20 +57,20 @@ class Operations:
 
     @property
     def _version(self) -> int:
-        return sum(self._agenda.model.view().n_learned)
+        return sum(self._pipeline.model.view().n_learned)
 
     def _keep(self) -> None:
         with writing("a model version"):
-            self._versions.keep(self._agenda.model, self._agenda.generation, datetime.now(UTC))
+            self._versions.keep(self._pipeline.model, self._pipeline.generation, datetime.now(UTC))
 
     def _exported(self, known_etag: str | None) -> Export:
         """Its model is empty if the caller has it already."""
-        export, started, generation = self._export, time.monotonic(), self._agenda.generation
+        export, started, generation = self._export, time.monotonic(), self._pipeline.generation
         # Scorers that poll share one export, so that making it takes a tenth of the time at most.
         may_be_stale = known_etag is not None and started < self._export_due
         is_current = self._exported_version == self._version
         if not (export and export.generation == generation and (is_current or may_be_stale)):
-            model = modelfile.to_bytes(self._agenda.model)
+            model = modelfile.to_bytes(self._pipeline.model)
             etag = f'"{generation}-{hashlib.sha256(model).hexdigest()[:32]}"'
             export = self._export = Export(model, generation, etag)
             self._exported_version = self._version
@@ -81,7 +84,7 @@ class Operations:
             found = [
                 v
                 for v in kept
-                if v.generation == self._agenda.generation and v.n_learned < self._version
+                if v.generation == self._pipeline.generation and v.n_learned < self._version
             ]
             fault = "No version of this generation is older than the current model. Name one"
         else:
@@ -94,21 +97,21 @@ class Operations:
         model = adopt(self._versions.load(version), self._config, f"Version {version.name}")
         self._save()
         self._keep()  # so that the rollback itself can be undone
-        self._change(model=model, generation=self._agenda.generation + 1)
+        self._change(model=model, generation=self._pipeline.generation + 1)
         self._kept_hour = None
         log.warning(
-            "Rolled back to version %s, as generation %d.", version.name, self._agenda.generation
+            "Rolled back to version %s, as generation %d.", version.name, self._pipeline.generation
         )
         return version
 
     def _change(self, **changes: object) -> None:
         """Either the change is on disk, or it didn't happen."""
-        before = {name: getattr(self._agenda, name) for name in changes}
-        vars(self._agenda).update(changes)
+        before = {name: getattr(self._pipeline, name) for name in changes}
+        vars(self._pipeline).update(changes)
         try:
             self._save()
         except WaitReason:
-            vars(self._agenda).update(before)
+            vars(self._pipeline).update(before)
             raise
         with contextlib.suppress(WaitReason):
             self._save()  # or falling back from a damaged checkpoint would undo it

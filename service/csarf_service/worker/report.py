@@ -6,8 +6,8 @@ from typing import NamedTuple
 from csarf.forest.summary import Summary
 from csarf.quality.metrics import Quality
 from csarf_service.core.counts import Counts
-from csarf_service.core.late import LabelStatus
-from csarf_service.core.scoring import ModelSnapshot
+from csarf_service.core.ledger.ledger import LedgerStatus
+from csarf_service.core.score import ModelSnapshot
 from csarf_service.kafka.losses import Losses
 from csarf_service.waiting import WaitReason
 
@@ -15,7 +15,7 @@ from csarf_service.waiting import WaitReason
 class ModelView(NamedTuple):
     """The model and its record, at one moment."""
 
-    edition: ModelSnapshot
+    model: ModelSnapshot
     summary: Summary
     quality: dict[str, Quality] | None  # by window; a scorer has none
 
@@ -23,7 +23,7 @@ class ModelView(NamedTuple):
 class LearnerStatus(NamedTuple):
     checkpointed_at: float  # when the saved state was last known to be current
     is_paused: bool
-    labels: LabelStatus | None
+    ledger: LedgerStatus | None
 
 
 class ScorerStatus(NamedTuple):
@@ -37,6 +37,7 @@ class Status(NamedTuple):
     losses: Losses
     wait_reason: WaitReason | None
     job: LearnerStatus | ScorerStatus
+    n_lost_from_spool: int = 0
     pid: int = os.getpid()  # the worker's, which isn't forked and so imports this anew
 
 

@@ -5,25 +5,27 @@ import time
 
 from csarf.errors import InputError
 from csarf_service.config import Config
-from csarf_service.core.relay import Relay
+from csarf_service.core.pipeline import Pipeline
 from csarf_service.kafka.group_consumer import GroupConsumer
 from csarf_service.kafka.topics import TOPICS_SECONDS, Topics
 from csarf_service.kafka.writer import Writer
 from csarf_service.waiting import WaitReason
 from csarf_service.worker.commands import Command
 from csarf_service.worker.model_poller import ModelPoller
+from csarf_service.worker.publisher import ScorePublisher
 from csarf_service.worker.report import ModelView, Status
 
 _COMMIT_SECONDS = 1
 
 
-class Scoring:
+class ScorerJob:
     title = "Scoring from Kafka"
 
     def __init__(self, config: Config) -> None:
-        self._config, self._relay, self._models = config, Relay(config), ModelPoller(config)
-        self._topics, self._writer = Topics(config.kafka), Writer(config.kafka)
-        self._member = GroupConsumer(config.kafka, self._writer.drain)
+        self._config, self._pipeline, self._models = config, Pipeline(config), ModelPoller(config)
+        self._topics = Topics(config.kafka)
+        self._publisher = ScorePublisher(config, Writer(config.kafka))
+        self._consumer = GroupConsumer(config.kafka, self._publisher.drain)
         self._topics_due = self._commit_due = 0.0
         self._viewed: ModelView | None = None
         # On a thread, so that a learner that hangs holds up no transaction.
@@ -37,12 +39,12 @@ class Scoring:
             raise WaitReason("no_model", "There is no model yet.")
         if time.monotonic() >= self._topics_due:
             self._follow_topics()
+        self._publisher.keep_up()
         if time.monotonic() >= self._commit_due:
-            self._member.commit()
+            self._consumer.commit()
             self._commit_due = time.monotonic() + _COMMIT_SECONDS
-        self._writer.keep_up()
-        if records := self._member.read():
-            self._writer.send(self._relay.process(view.edition, records))
+        if records := self._consumer.read():
+            self._publisher.send(self._pipeline.serve_records(view.model, records))
 
     def obey(self, command: Command) -> object:
         raise InputError("This is a scorer. Ask the learner.")
@@ -52,14 +54,19 @@ class Scoring:
         return None if self._viewed is before else self._viewed
 
     def status(self, wait_reason: WaitReason | None) -> Status:
-        member = self._member
+        consumer = self._consumer
         return Status(
-            self._relay.counts, member.lag(), member.losses, wait_reason, self._models.status
+            self._pipeline.counts,
+            consumer.lag(),
+            consumer.losses,
+            wait_reason,
+            self._models.status,
+            self._publisher.spool.n_lost,
         )
 
     def finish(self) -> None:
-        self._writer.drain()
-        self._member.close()
+        self._publisher.finish()
+        self._consumer.close()
 
     def _follow_topics(self) -> None:
         kafka = self._config.kafka
@@ -67,5 +74,5 @@ class Scoring:
         if self._config.labels:
             written.append(kafka.labels_topic)
         partitions = self._topics.ensure([kafka.transactions_topic, *written])
-        self._member.follow(partitions[kafka.transactions_topic])
+        self._consumer.follow(partitions[kafka.transactions_topic])
         self._topics_due = time.monotonic() + TOPICS_SECONDS

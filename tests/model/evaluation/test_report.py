@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from sklearn.metrics import precision_recall_curve
 
-from csarf.evaluation.prequential import Graded, run_models
+from csarf.evaluation.run import Graded, run_models
 from csarf.evaluation.report import curves, figures, page
 from csarf.forest.catalog import parameters_of
 from csarf.forest.model import Model

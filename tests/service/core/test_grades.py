@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, matthews_corrcoef, roc_auc_score
 
-from csarf_service.core.grades import GRADE, Grades
+from csarf.quality.grades import GRADE, Grades
 from tests.service.samples import config
 
 

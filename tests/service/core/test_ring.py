@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from csarf_service.core.ring import Ring
+from csarf.quality.ring import Ring
 
 NUMBER = np.dtype("<i8")
 

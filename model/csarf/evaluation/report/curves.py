@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from csarf.engine.layout import Floats, Indices
-from csarf.evaluation.prequential import Graded, Run
+from csarf.evaluation.run import Graded, Run
 from csarf.quality.metrics import Confusion, ratio
 
 _CURVE_POINTS = 400

@@ -6,7 +6,7 @@ import numpy as np
 
 from csarf.decisions.money import Money
 from csarf.engine.layout import FRAUD, UNLABELLED
-from csarf.evaluation.prequential import Run
+from csarf.evaluation.run import Run
 from csarf.quality.metrics import Quality
 
 UNDEFINED = "undefined"

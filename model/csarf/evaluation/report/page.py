@@ -5,8 +5,8 @@ from importlib.resources import files
 
 import jinja2
 
-from csarf.evaluation.prequential import Run
 from csarf.evaluation.report import curves, figures, plots
+from csarf.evaluation.run import Run
 from csarf.tables import Layout, describe
 
 

@@ -11,9 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter, StrMethodFormatter
 
-from csarf.evaluation.prequential import Run
 from csarf.evaluation.report import curves
 from csarf.evaluation.report.figures import percent
+from csarf.evaluation.run import Run
 
 COLOURS = ("#0f6e8c", "#d55e00", "#009e73", "#b5569a", "#5c5c5c")  # safe for colour blindness
 _QUIET, _DRIFT = "#7d898c", "#d08a1d"

@@ -8,7 +8,7 @@ import polars as pl
 
 from csarf.decisions.policy import APPROVE
 from csarf.engine.layout import UNLABELLED
-from csarf.evaluation.prequential import Run
+from csarf.evaluation.run import Run
 from csarf.tables.batch import RowNumbers
 
 _FORMULA = r"^[=+\-@\t\r]"

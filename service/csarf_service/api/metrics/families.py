@@ -1,6 +1,5 @@
 """Shorthand for Prometheus's metric families."""
 
-import itertools
 import math
 from collections.abc import Mapping
 from typing import Any, get_args
@@ -19,7 +18,7 @@ def histogram(
 ) -> Metric:
     family = HistogramMetricFamily(f"csarf_{name}", about, labels=labels)
     for key, sample in samples.items():
-        bounds, totals = [*map(str, sample.bounds), "+Inf"], itertools.accumulate(sample.counts)
+        bounds, totals = [*map(str, sample.bounds), "+Inf"], sample.counts.cumsum().tolist()
         family.add_metric(key, list(zip(bounds, totals, strict=True)), sample.total)
     return family
 

@@ -8,15 +8,17 @@ from typing import get_args
 
 from prometheus_client import Metric
 
+from csarf.engine.join.limits import Eviction
+from csarf.engine.join.matching import Expiry, LabelOutcome
 from csarf.quality.metrics import Quality
 from csarf_service.api.metrics.families import counter, each, gauge, histogram
-from csarf_service.core.counts import Counts, Eviction, Expiry, LabelOutcome
-from csarf_service.core.late import LabelStatus
+from csarf_service.core.counts import Counts
+from csarf_service.core.ledger.ledger import LedgerStatus
 from csarf_service.worker.report import LearnerStatus, ModelView
 
 # (actual, predicted), in the order tn, fp, fn, tp.
 _CELLS = tuple(itertools.product(("legit", "fraud"), repeat=2))
-_NOTHING_WAITS = LabelStatus(dict.fromkeys(get_args(Eviction), 0), None, False)
+_NOTHING_WAITS = LedgerStatus(dict.fromkeys(get_args(Eviction), 0), None, False, 1.0)
 
 
 def collect(view: ModelView, counts: Counts, status: LearnerStatus) -> Iterator[Metric]:
@@ -36,7 +38,7 @@ def collect(view: ModelView, counts: Counts, status: LearnerStatus) -> Iterator[
     yield counter("drifts", "Trees replaced after a drift.", counts.drifts)
     yield gauge("learning_paused", "1 while an operator has paused learning.", status.is_paused)
     yield gauge("checkpoint_age_seconds", "Time since the saved state was current.", age)
-    yield from _labels(counts, status.labels or _NOTHING_WAITS)
+    yield from _labels(counts, status.ledger or _NOTHING_WAITS)
 
 
 def _quality(windows: Mapping[str, Quality]) -> Iterator[Metric]:
@@ -84,15 +86,20 @@ def _money(windows: Mapping[str, Quality]) -> Iterator[Metric]:
         )
 
 
-def _labels(counts: Counts, status: LabelStatus) -> Iterator[Metric]:
+def _labels(counts: Counts, status: LedgerStatus) -> Iterator[Metric]:
     outcomes, expired = each(LabelOutcome, counts.labels), each(Expiry, counts.expired)
     yield gauge("pending", "Transactions and early labels on disk.", status.pending, "state")
     yield gauge("label_coverage", "Share of recent transactions that get a label.", status.coverage)
     yield gauge("learning_suspended", "1 while only frauds get labels.", status.is_suspended)
+    yield gauge(
+        "sample_share", "Share of waiting transactions that can be learned.", status.sample_share
+    )
     yield counter("labels", "Late labels.", outcomes, "outcome")
     yield counter("expired", "Waits that ended at maturity without a match.", expired, "outcome")
-    yield counter("evicted", "Dropped at max_pending.", each(Eviction, counts.evicted), "state")
+    yield counter("evicted", "Dropped at max_rows.", each(Eviction, counts.evicted), "state")
     yield counter("future_times", "Records dated over a day ahead.", counts.future_times)
+    yield counter("time_outliers", "Records dated over a day from the clock.", counts.time_outliers)
+    yield counter("clock_jumps", "Steps of over a day that the clock followed.", counts.clock_jumps)
     yield histogram(
         "label_delay_seconds", "From a transaction to its label.", {(): counts.label_delays}
     )

@@ -8,8 +8,8 @@ from csarf.decisions.policy import DECISIONS
 from csarf_service.api.backend import Backend
 from csarf_service.api.metrics.families import counter, each, gauge, histogram
 from csarf_service.core.counts import Histogram, Traffic
+from csarf_service.core.decide import is_warming_up
 from csarf_service.core.messages import Fault
-from csarf_service.core.scoring import is_warming_up
 from csarf_service.waiting import CAUSES
 from csarf_service.worker.report import ModelView, Report, Status
 
@@ -20,17 +20,18 @@ def collect(backend: Backend, report: Report) -> Iterator[Metric]:
     if view:
         yield from _model(view)
     yield from _kafka(status)
-    sources = {"kafka": status.counts.traffic, "rest": backend.scorer.traffic}
+    sources = {"kafka": status.counts.traffic, "rest": backend.pipeline.counts.traffic}
     yield from _traffic(sources, backend.config.fields.features)
     yield counter(
         "served_dropped",
         "Records of REST scores that never reached Kafka.",
-        backend.recorder.n_dropped,
+        status.n_lost_from_spool,
     )
+    yield gauge("spool_bytes", "REST scores on disk, on their way to Kafka.", backend.spool.n_bytes)
 
 
 def _model(view: ModelView) -> Iterator[Metric]:
-    snapshot, generation = view.edition
+    snapshot, generation = view.model
     yield gauge("model_version", "Examples that the model has learned.", sum(snapshot.n_learned))
     yield gauge("model_generation", "Rollbacks so far.", generation)
     yield gauge("warming_up", "1 until it has seen enough.", is_warming_up(*snapshot.n_learned))
@@ -54,7 +55,7 @@ def _traffic(sources: Mapping[str, Traffic], features: Iterable[str]) -> Iterato
     absent: dict[tuple[str, str], int] = {}
     for source, traffic in sources.items():
         decisions |= {
-            (source, name): n for name, n in zip(DECISIONS, traffic.decisions, strict=True)
+            (source, name): int(n) for name, n in zip(DECISIONS, traffic.decisions, strict=True)
         }
         absent |= {(source, name): int(n) for name, n in zip(features, traffic.absent, strict=True)}
     unknown = {source: traffic.unknown_fields for source, traffic in sources.items()}

@@ -13,6 +13,7 @@ from csarf.tables import Layout
 from csarf.tables.coverage import LabelCoverage
 from csarf_service.cli.shared import late_labels
 from csarf_service.config import Config, Labels
+from csarf_service.config.sections import MOST_RECENT_IDS
 from csarf_service.config.template import schema_of
 from csarf_service.config.values import DAY
 from csarf_service.offline.lateness import check_delay
@@ -78,6 +79,7 @@ class BacktestFlags:
         shared = {
             "schema": schema_of(layout),
             "labels": self.labels,
+            "state": {"dedupe_ids": MOST_RECENT_IDS if layout.id else 0},
             "costs": None if self.review_cost is None else costs,
         }
         models = [

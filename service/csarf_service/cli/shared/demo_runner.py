@@ -107,7 +107,7 @@ def _status_line(report: Report, n_rows: int | None) -> str:
         "F1": quality.f1.fraud,
         "MCC": quality.mcc,
     }
-    share = f" ({sum(counts.traffic.decisions) * 100 // n_rows}%)" if n_rows else ""
+    share = f" ({counts.traffic.decisions.sum() * 100 // n_rows}%)" if n_rows else ""
     parts = [
         f"{name} {'-' if value is None else f'{value:.2f}'}" for name, value in figures.items()
     ]

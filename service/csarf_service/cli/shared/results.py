@@ -8,8 +8,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from csarf.evaluation.prequential import Run
 from csarf.evaluation.report import figures
+from csarf.evaluation.run import Run
 from csarf_service.logs import stderr
 
 _MOST_WHOLE_NAMES = 3  # that fit across 80 columns

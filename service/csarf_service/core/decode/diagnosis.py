@@ -2,19 +2,18 @@
 
 import contextlib
 import difflib
-import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Literal, NamedTuple, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, NamedTuple
 
 import msgspec
+import numpy as np
 
 from csarf.engine.layout import UNLABELLED
 from csarf_service.config import Config
+from csarf_service.core.decode.columns import Errors
 from csarf_service.core.decode.decoder import Decoder
-from csarf_service.core.messages import InvalidMessage, Record
-
-Decoded = TypeVar("Decoded")
+from csarf_service.core.messages import Record
 
 _MESSAGES_FOR_HINTS = 20
 
@@ -25,60 +24,51 @@ class Finding(NamedTuple):
 
 
 def of_transactions(config: Config, records: Sequence[Record]) -> Iterator[Finding]:
-    schema, decoder = config.fields, Decoder(config.fields)
-    read, findings = _decode(records, lambda r: decoder.transaction(r.value, r.timestamp))
-    yield from findings
-    absent = {
-        name: sum(math.isnan(transaction.values[at]) for transaction in read)
-        for at, name in enumerate(schema.features)
-    }
-    absent[schema.id] = sum(not transaction.id for transaction in read)
+    schema = config.fields
+    read, errors = Decoder(schema).transactions(*_columns(records), made_id=lambda _: "")
+    yield from _findings(records, errors)
+    absent = dict(zip(schema.features, np.isnan(read.values).sum(axis=0).tolist(), strict=True))
+    absent[schema.id] = read.ids.tolist().count("")
     needed = set(schema.features)
     if schema.time:
-        absent[schema.time] = sum(transaction.time is None for transaction in read)
+        absent[schema.time] = int(np.isnan(read.times).sum())
         needed.add(schema.time)
     if config.labels:  # labels find their transactions by id
         needed.add(schema.id)
     else:
-        absent[schema.label] = sum(transaction.label == UNLABELLED for transaction in read)
+        absent[schema.label] = read.labels.tolist().count(UNLABELLED)
     others = sorted(_paths_in(records) - absent.keys())
     for name, count in absent.items():
-        hint = _hint(name, others) if count == len(read) else ""
+        hint = _hint(name, others) if count == read.size else ""
         if count:
             yield Finding(
-                "misfit" if count == len(read) and name in needed else "note",
-                f"The field {name!r} has no value in {count:,} of {len(read):,}.{hint}",
+                "misfit" if count == read.size and name in needed else "note",
+                f"The field {name!r} has no value in {count:,} of {read.size:,}.{hint}",
             )
         elif hint:  # all were refused
             yield Finding("note", f"The schema has the field {name!r}.{hint}")
 
 
-def of_labels(config: Config, records: Sequence[Record]) -> list[Finding]:
-    decoder = Decoder(config.fields)
-    return _decode(records, lambda r: decoder.late_label(r.value, r.timestamp))[1]
+def of_labels(config: Config, records: Sequence[Record]) -> Iterator[Finding]:
+    return _findings(records, Decoder(config.fields).labels(*_columns(records)).errors)
 
 
-def _decode(
-    records: Sequence[Record], decode: Callable[[Record], Decoded]
-) -> tuple[list[Decoded], list[Finding]]:
-    read = []
+def _columns(records: Sequence[Record]) -> tuple[list[bytes | None], list[float]]:
+    return [record.value for record in records], [record.timestamp for record in records]
+
+
+def _findings(records: Sequence[Record], errors: Errors) -> Iterator[Finding]:
     counts: Counter[object] = Counter()
     examples: dict[object, str] = {}
-    for record in records:
-        try:
-            read.append(decode(record))
-        except InvalidMessage as refusal:
-            counts[kind := (refusal.fault, refusal.path)] += 1
-            place = f"partition {record.partition}, offset {record.offset}"
-            examples.setdefault(kind, f"{refusal.fault}, such as {place}. {refusal.detail}")
-    summary = f"{len(read):,} of the latest {len(records):,} on {records[0].topic!r} can be read."
-    return read, [
-        Finding("note" if counts else "ok", summary),
-        *(
-            Finding("misfit", f"{count:,} would be refused as {examples[kind]}")
-            for kind, count in counts.most_common()
-        ),
-    ]
+    for at, error in sorted(errors.items()):
+        counts[kind := (error.fault, error.path)] += 1
+        place = f"partition {records[at].partition}, offset {records[at].offset}"
+        examples.setdefault(kind, f"{error.fault}, such as {place}. {error.detail}")
+    n_read, topic = len(records) - len(errors), records[0].topic
+    summary = f"{n_read:,} of the latest {len(records):,} on {topic!r} can be read."
+    yield Finding("note" if counts else "ok", summary)
+    for fault, count in counts.most_common():
+        yield Finding("misfit", f"{count:,} would be refused as {examples[fault]}")
 
 
 def _paths_in(records: Sequence[Record]) -> set[str]:

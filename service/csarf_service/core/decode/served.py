@@ -1,57 +1,96 @@
 """The record on the served topic: a transaction as it was scored, for the learner to grade."""
 
 import math
-from array import array
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
+import numpy as np
 from msgspec import Meta, Struct
 
 from csarf.decisions.policy import DECISIONS, Decision
 from csarf_service.config import Schema
-from csarf_service.core.decode.decoder import MAX_ID_LENGTH, TIME_RANGE
+from csarf_service.core.batch import UNKNOWN, Batch
+from csarf_service.core.decode.columns import Decoded, Errors, convert
 from csarf_service.core.decode.fields import MAX_MESSAGE_BYTES, parse
-from csarf_service.core.messages import InvalidMessage, Record, Score, Transaction
+from csarf_service.core.decode.values import MAX_ID_LENGTH, TIME_RANGE, shown
+from csarf_service.core.messages import InvalidMessage, Reason
+
+_Time = Annotated[float, Meta(ge=TIME_RANGE[0], le=TIME_RANGE[1])]
 
 
-class _Served(Struct):
+class _Served(Struct, gc=False):
     format: Literal[1]
     id: Annotated[str, Meta(min_length=1, max_length=2 * MAX_ID_LENGTH)]  # a made id may be long
-    time: Annotated[float, Meta(ge=TIME_RANGE[0], le=TIME_RANGE[1])] | None
+    time: _Time | None
     # By name, since instances may briefly differ in their schemas.
     numbers: dict[str, float]
     categories: dict[str, Annotated[int, Meta(ge=0, lt=2**32)]]
     label: Annotated[int, Meta(ge=-1, le=1)]
     score: Annotated[float, Meta(ge=0, le=1)]
     decision: Decision
+    # For lookups only, so a record may lack them.
+    ts: _Time | None = None
+    model_version: Annotated[int, Meta(ge=UNKNOWN, lt=2**62)] = UNKNOWN
+    model_generation: Annotated[int, Meta(ge=0, lt=2**31)] = 0
+    warming_up: bool = False
+    reasons: tuple[Reason, ...] = ()
+    texts: dict[str, str | bool] = {}
 
 
 _DECODER = msgspec.json.Decoder(_Served)
+_BLANK = _Served(1, "", None, {}, {}, 0, 0, "approve")
 
 
-def encode_served(
-    schema: Schema, transactions: Sequence[Transaction], scores: Sequence[Score]
-) -> list[tuple[str, bytes]]:
-    """Each one's key and value."""
-    records = []
-    for transaction, score in zip(transactions, scores, strict=True):
-        values = iter(transaction.values)
+def encode_served(schema: Schema, batch: Batch) -> list[bytes]:
+    records, n_numeric = [], len(schema.numeric)
+    columns = batch.ids, batch.times, batch.labels, batch.values, batch.categories, batch.served
+    for id_, time, label, values, texts, served, reasons in zip(
+        *(column.tolist() for column in columns), batch.reasons, strict=True
+    ):
+        score, ts, version, generation, decision, warming_up = served
         numbers = {name: v for name, v in zip(schema.numeric, values, strict=False) if v == v}
-        codes = {name: int(v) for name, v in zip(schema.categorical, values, strict=True) if v == v}
-        time, label = transaction.time, transaction.label
-        served = _Served(1, score.id, time, numbers, codes, label, score.score, score.decision)
-        records.append((score.id, msgspec.json.encode(served)))
+        categories = zip(schema.categorical, values[n_numeric:], texts, strict=True)
+        known = [category for category in categories if category[1] == category[1]]
+        codes = {name: int(code) for name, code, _ in known}
+        record = _Served(1, id_, time, numbers, codes, label, score, DECISIONS[decision], ts)
+        record.model_version, record.model_generation = version, generation
+        record.warming_up, record.reasons = warming_up, reasons
+        record.texts = {name: shown(text) for name, _, text in known}
+        records.append(msgspec.json.encode(record))  # which writes a NaN time as null
     return records
 
 
-def decode_served(schema: Schema, record: Record) -> Transaction:
-    served: _Served = parse(record.value, _DECODER, MAX_MESSAGE_BYTES)
-    values = [served.numbers.get(name, math.nan) for name in schema.numeric]
-    values += [float(served.categories.get(name, math.nan)) for name in schema.categorical]
-    if all(map(math.isnan, values)):
-        raise InvalidMessage("no_features", "The record was served under another schema.")
-    outcome = served.score, DECISIONS.index(served.decision)
-    return Transaction(
-        served.id, served.time, record.timestamp, array("d", values), served.label, served=outcome
-    )
+def decode_served(
+    schema: Schema, payloads: Sequence[bytes | None], arrivals: Sequence[float]
+) -> Decoded:
+    errors = Errors()
+    parsed = convert(lambda payload: parse(payload, _DECODER, MAX_MESSAGE_BYTES), payloads, errors)
+    records: list[_Served] = [record or _BLANK for record in parsed]
+    cells: list[Any] = []
+    for record in records:
+        cells += map(record.numbers.get, schema.numeric)
+        cells += map(record.categories.get, schema.categorical)
+    values = np.fromiter(cells, np.float64, len(cells)).reshape(len(records), len(schema.features))
+    for at in np.flatnonzero(np.isnan(values).all(axis=1)).tolist():
+        detail = "The record was served under another schema."
+        errors.setdefault(at, InvalidMessage("no_features", detail))
+
+    times = [math.nan if record.time is None else record.time for record in records]
+    ids, labels = [record.id for record in records], [record.label for record in records]
+    batch = Batch.of(schema, ids, times, arrivals, labels, values)
+    batch.served[:] = [
+        (
+            r.score,
+            next(time for time in (r.ts, r.time, arrived) if time is not None),
+            r.model_version,
+            r.model_generation,
+            DECISIONS.index(r.decision),
+            r.warming_up,
+        )
+        for r, arrived in zip(records, arrivals, strict=True)
+    ]
+    batch.reasons[:] = np.fromiter((record.reasons for record in records), object, len(records))
+    for at, name in enumerate(schema.categorical):
+        batch.categories[:, at] = [record.texts.get(name) for record in records]
+    return Decoded.of(batch, errors)

@@ -29,7 +29,7 @@ N_SCENARIOS, SCHEDULES_EACH = 200, 10
 @pytest.fixture(autouse=True)
 def few_bins(monkeypatch):
     """Or each of thousands of checkpoints would copy a megabyte of zeros."""
-    monkeypatch.setattr("csarf_service.core.grades.N_BINS", 256)
+    monkeypatch.setattr("csarf.quality.grades.N_BINS", 256)
 
 
 def ending(learner):

@@ -15,9 +15,6 @@ class Ring:
         self.first = self.count = count - len(records)  # the oldest number held, and the next one
         self.extend(records)
 
-    def __getitem__(self, number: int) -> Record:
-        return self._slots[number % len(self._slots)]
-
     def extend(self, records: Records) -> None:
         size = len(self._slots)
         self.count += len(records)
@@ -28,9 +25,11 @@ class Ring:
             self._slots[at : at + before_end] = records[-kept:][:before_end]
             self._slots[: kept - before_end] = records[-kept:][before_end:]
 
-    def replace(self, number: int, record: Record) -> None:
-        if self.first <= number < self.count:
-            self._slots[number % len(self._slots)] = record
+    def replace(self, record: Record) -> None:
+        """In place of the latest one with the same key, if that is still held."""
+        if len(slots := np.flatnonzero(self._slots["key"] == record["key"])):
+            ages = (self.count - 1 - slots) % len(self._slots)
+            self._slots[slots[ages.argmin()]] = record
 
     def in_order(self) -> Records:
         start = self.first % max(len(self._slots), 1)

@@ -4,14 +4,14 @@ import numpy as np
 from msgspec import Struct
 
 from csarf.decisions.money import Outcomes
-from csarf.decisions.policy import APPROVE, DECISIONS
-from csarf.engine.layout import FRAUD, LEGIT, Floats, Indices, Records
-from csarf.modelfile.reading import read_array
+from csarf.decisions.policy import APPROVE, Prices
+from csarf.engine.layout import FRAUD, LEGIT, Flags, Floats, Indices, Records
 from csarf.quality.metrics import Confusion, Quality, Ranking, measure
-from csarf_service.config import Config
-from csarf_service.core.ring import Ring
+from csarf.quality.ring import Ring
 
-GRADE = np.dtype([("score", "<f8"), ("amount", "<f8"), ("is_fraud", "?"), ("decision", "u1")])
+GRADE = np.dtype(
+    [("key", "<u8"), ("score", "<f8"), ("amount", "<f8"), ("is_fraud", "?"), ("decision", "u1")]
+)
 
 # Bins are even in asinh(log-odds), which keeps scores apart near 0 and near 1 alike.
 N_BINS, _EDGE = 65_536, 7.5
@@ -25,16 +25,15 @@ class SavedGrades(Struct):
 
 
 class Grades:
-    def __init__(self, config: Config, saved: SavedGrades | None = None) -> None:
-        self._config = config
+    def __init__(self, n_recent: int, saved: SavedGrades | None = None) -> None:
         self._outcomes = Outcomes()
         self._histogram = np.zeros((2, N_BINS), dtype=np.int64)
         if saved:
-            self._outcomes.counts[:] = read_array(saved.counts, "<i8", 2, len(DECISIONS))
-            self._outcomes.amounts[:] = read_array(saved.amounts, "<f8", 2, len(DECISIONS))
-            self._histogram[:] = read_array(saved.histogram, "<i8", 2, N_BINS)
+            self._outcomes.counts[:] = np.frombuffer(saved.counts, "<i8").reshape(2, -1)
+            self._outcomes.amounts[:] = np.frombuffer(saved.amounts, "<f8").reshape(2, -1)
+            self._histogram[:] = np.frombuffer(saved.histogram, "<i8").reshape(2, -1)
         count = int(self._outcomes.counts.sum())
-        self._recent = Ring(config.quality.recent, GRADE, count, saved.recent if saved else b"")
+        self._recent = Ring(n_recent, GRADE, count, saved.recent if saved else b"")
 
     @property
     def count(self) -> int:
@@ -44,21 +43,37 @@ class Grades:
         self._total(grades, +1)
         self._recent.extend(grades)
 
-    def reverse(self, number: int, grade: Records) -> None:
-        """Give the other class to an earlier grade, which comes as an array of one."""
-        self._total(grade, -1)
-        grade["is_fraud"] ^= True
-        self._total(grade, +1)
-        self._recent.replace(number, grade[0])
+    def apply(self, grades: Records, is_reversal: Flags) -> None:
+        """In order. A reversal takes the place of its key's grade, which had the other class."""
+        start = 0
+        for at in np.flatnonzero(is_reversal).tolist():
+            self.add(grades[start:at])
+            start, earlier = at + 1, grades[at : at + 1].copy()
+            earlier["is_fraud"] ^= True
+            self._total(earlier, -1)
+            self._total(grades[at:start], +1)
+            self._recent.replace(grades[at])
+        self.add(grades[start:])
 
-    def quality(self, model: str) -> dict[str, Quality]:
+    def quality(
+        self,
+        model: str,
+        beta: float | None = None,
+        has_amounts: bool = False,
+        prices: Prices | None = None,
+    ) -> dict[str, Quality]:
+        def of_window(outcomes: Outcomes, ranking: Ranking) -> Quality:
+            (tn, fn), (legits, frauds) = outcomes.counts[:, APPROVE], outcomes.counts.sum(axis=1)
+            money = outcomes.money(prices) if has_amounts else None
+            return measure(model, Confusion(frauds - fn, legits - tn, tn, fn), ranking, beta, money)
+
         grades = self._recent.in_order()
         outcomes = Outcomes().add(grades["is_fraud"], grades["decision"], grades["amount"])
-        recent = self._measure(model, outcomes, Ranking.of(grades["is_fraud"], grades["score"]))
+        recent = of_window(outcomes, Ranking.of(grades["is_fraud"], grades["score"]))
         if len(grades) == self.count:  # every score is still known, so nothing need be binned
             return {"recent": recent, "all": recent}
         ranking = Ranking.of_histogram(self._histogram[LEGIT], self._histogram[FRAUD])
-        return {"recent": recent, "all": self._measure(model, self._outcomes, ranking)}
+        return {"recent": recent, "all": of_window(self._outcomes, ranking)}
 
     def save(self) -> SavedGrades:
         return SavedGrades(
@@ -71,13 +86,6 @@ class Grades:
     def _total(self, grades: Records, sign: int) -> None:
         self._outcomes.add(grades["is_fraud"], grades["decision"], grades["amount"], sign)
         np.add.at(self._histogram, (grades["is_fraud"].astype(int), _bins(grades["score"])), sign)
-
-    def _measure(self, model: str, outcomes: Outcomes, ranking: Ranking) -> Quality:
-        config, counts = self._config, outcomes.counts
-        (tn, fn), (legits, frauds) = counts[:, APPROVE], counts.sum(axis=1)
-        money = outcomes.money(config.prices) if config.fields.amount else None
-        confusion = Confusion(frauds - fn, legits - tn, tn, fn)
-        return measure(model, confusion, ranking, config.quality.beta, money)
 
 
 def _bins(scores: Floats) -> Indices:

@@ -1,0 +1,285 @@
+"""The kernel that turns transactions, labels and the passing of time into steps.
+
+Under `missing = "legit"`, a label that comes in time is held until its transaction matures.
+Frauds are reported long before legitimate payments mature. Learned on arrival, they would inflate
+every probability and gauge, and teach the model that whatever is new is fraud.
+"""
+
+import math
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+
+from csarf.engine.jit import inlined, kernel, outlined
+from csarf.engine.join.clock import DAY
+from csarf.engine.join.coverage import TRANSACTIONS, Coverage, add_label, is_frauds_only
+from csarf.engine.join.entries import (
+    BLOCK,
+    EARLY,
+    GONE,
+    LABELLED,
+    MATURED,
+    NO_FEATURES,
+    TO_LEARN,
+    WAITING,
+    Entries,
+    kinds,
+    move,
+    oldest,
+)
+from csarf.engine.join.index import Keys, find, insert
+from csarf.engine.join.limits import (
+    KEY_RANGE,
+    Eviction,
+    Limits,
+    evict,
+    is_overflowing,
+    share_to_learn,
+)
+from csarf.engine.join.recent import GRADED_IN_LEDGER, Recent, add_recent, find_recent
+from csarf.engine.join.steps import MOST_STEPS, NOWHERE, start_step
+from csarf.engine.layout import LEGIT, UNLABELLED, Flags, Floats, Labels, Records
+
+LabelOutcome = Literal["matched", "early", "duplicate", "replaced", "stale", "late", "reversal"]
+_MATCHED, _EARLY, _DUPLICATE, _REPLACED, _STALE, _LATE, _REVERSAL = range(7)
+Expiry = Literal["legit", "unverified", "ignored", "unmatched_label"]
+_AS_LEGIT, _UNVERIFIED, _IGNORED, _UNMATCHED = range(4)
+_PENDING, _SETTLED = kinds(WAITING, EARLY), kinds(MATURED, LABELLED)
+
+# What one call did.
+PROGRESS = np.dtype(
+    [
+        ("n_stored", "i8"),  # rows from here on have no score yet
+        ("n_rows", "i8"),
+        ("n_steps", "i8"),
+        ("n_delays", "i8"),
+        ("repeats", "i8"),
+        ("labels", "i8", len(get_args(LabelOutcome))),
+        ("expired", "i8", len(get_args(Expiry))),
+        ("evicted", "i8", len(get_args(Eviction))),
+    ]
+)
+
+
+class Rules(NamedTuple):
+    maturity: float
+    keep: float
+    holds_labels: bool
+    unverified: int  # a bit for each decision that stops a payment
+
+
+class Events(NamedTuple):
+    keys: Keys
+    times: Floats  # NaN unless it can be trusted
+    labels: Labels
+    is_label: Flags
+    clock: Floats  # at each, and after the last
+
+
+class Join(NamedTuple):
+    entries: Entries
+    recent: Recent
+    coverage: Coverage
+    rules: Rules
+    limits: Limits
+    progress: Records  # one PROGRESS
+    steps: Records
+    delays: Floats  # from each transaction to its first label
+
+
+@kernel
+def plan(join: Join, events: Events, row: int, stop: int) -> tuple[int, bool]:
+    """Go on until a step needs a score that isn't made yet, or room runs out.
+
+    Returns the next row, and whether all is done up to `stop`.
+    """
+    entries, progress = join.entries, join.progress[0]
+    while not is_overflowing(entries, join.limits):
+        if evict(entries, join.limits, progress.evicted):
+            continue
+        n_added = progress.n_rows - progress.n_stored
+        if max(progress.n_steps, progress.n_delays, n_added) + 2 > MOST_STEPS:
+            break
+        clock, due = events.clock[row], oldest(entries, _PENDING)
+        if due != NOWHERE and entries.rows[due].arrival < clock - join.rules.maturity:
+            if due >= progress.n_stored:
+                break
+            _mature(join, due)
+            continue
+        due = oldest(entries, _SETTLED)
+        if due != NOWHERE and entries.rows[due].arrival < clock - join.rules.keep:
+            move(entries, due, GONE, NO_FEATURES)
+            continue
+        if row == stop:
+            return row, True
+        if not _take(join, events, row):
+            break
+        row += 1
+    return row, False
+
+
+@inlined
+def _take(join: Join, events: Events, row: int) -> bool:
+    """Returns False, with nothing changed, if it has to wait for a score."""
+    entries, progress = join.entries, join.progress[0]
+    key, label, is_label = events.keys[row], events.labels[row], events.is_label[row]
+    first = find(entries.rows, entries.slots, key)
+    state = GONE if first == NOWHERE else entries.rows[first].state
+    time = events.clock[row] if math.isnan(events.times[row]) else events.times[row]
+    time = max(time, -1e300)  # before there is a clock, a label must still count as one
+
+    if state == GONE and is_label:
+        move(entries, _add(join, events, row, label, time), EARLY, NO_FEATURES)
+        progress.labels[_EARLY] += 1
+    elif not is_label and state in (GONE, EARLY):
+        _admit(join, events, row, time, first if state == EARLY else NOWHERE)
+    else:
+        if _needs_score(join, first, label) and not (is_label and _was_just_served(join, first)):
+            return False
+        if not is_label:
+            _next_step(join, key, row, NOWHERE)
+            progress.repeats += 1
+        if math.isnan(events.times[row]):  # it is the latest word, even if the clock is behind
+            time = max(time, entries.rows[first].label_time)
+        if label != UNLABELLED:
+            progress.labels[_match(join, first, label, time)] += 1
+    return True
+
+
+@inlined
+def _needs_score(join: Join, position: int, label: int) -> bool:
+    entry = join.entries.rows[position]
+    is_held = entry.state == EARLY or (entry.state == WAITING and join.rules.holds_labels)
+    is_news = label != UNLABELLED and label != entry.label
+    return bool(position >= join.progress[0].n_stored and is_news and not is_held)
+
+
+@inlined
+def _was_just_served(join: Join, position: int) -> bool:
+    """Then one step can both score it and learn it."""
+    n_steps = join.progress[0].n_steps
+    last = join.steps[max(n_steps - 1, 0)]
+    return bool(n_steps > 0 and last.position == position and last.label == UNLABELLED)
+
+
+@inlined
+def _admit(join: Join, events: Events, row: int, time: float, early: int) -> None:
+    entries, key, label = join.entries, events.keys[row], events.labels[row]
+    seen = find_recent(join.recent, key)
+    if seen != NOWHERE and join.recent.rows[seen].label != UNLABELLED:
+        _next_step(join, key, row, NOWHERE)
+        join.progress[0].repeats += 1
+        return
+    is_own = label != UNLABELLED
+    is_kept = is_own or key / KEY_RANGE <= share_to_learn(entries, join.limits)
+    position = _add(join, events, row, UNLABELLED, -math.inf)
+    move(entries, position, WAITING, TO_LEARN if is_kept else NO_FEATURES)
+    _next_step(join, key, row, position)
+    join.coverage.fading[TRANSACTIONS] += 1
+    if early != NOWHERE:  # a label of its own corrects one in the transaction, whatever their times
+        label, label_time = entries.rows[early].label, entries.rows[early].label_time
+        time = max(time, label_time) if is_own else label_time
+        move(entries, early, GONE, NO_FEATURES)
+    if is_own:
+        entries.rows[position].label_time = time
+        add_label(join.coverage, label)
+        _settle(join, position, label, False)
+    elif early != NOWHERE:
+        _match(join, position, label, time)
+
+
+@outlined
+def _match(join: Join, position: int, label: int, time: float) -> int:
+    entry, progress = join.entries.rows[position], join.progress[0]
+    if time < entry.label_time:  # such as a producer's retry, after a reversal
+        return _DUPLICATE if label == entry.label else _STALE
+    if entry.label_time == -math.inf:  # its first, though it may have matured as legitimate
+        add_label(join.coverage, label)
+        has_clock = entry.arrival > -math.inf
+        join.delays[progress.n_delays] = max(time - entry.arrival, 0.0) if has_clock else 0.0
+        progress.n_delays += 1
+    had_label, is_settled = entry.label != UNLABELLED, entry.state >= MATURED
+    entry.label_time = time
+    move(join.entries, position, LABELLED if is_settled else entry.state, entry.features)
+    if label == entry.label:
+        return _DUPLICATE
+    if is_settled or (entry.state == WAITING and not join.rules.holds_labels):
+        _settle(join, position, label, is_settled and had_label)
+    entry.label = label
+    if is_settled:
+        return _REVERSAL if had_label else _LATE
+    return _REPLACED if had_label else _MATCHED
+
+
+@inlined
+def _mature(join: Join, position: int) -> None:
+    entry, expired = join.entries.rows[position], join.progress[0].expired
+    if entry.state == WAITING and entry.label != UNLABELLED:
+        _settle(join, position, entry.label, False)
+    elif entry.state == EARLY or not join.rules.holds_labels:
+        expired[_UNMATCHED if entry.state == EARLY else _IGNORED] += 1
+        move(join.entries, position, GONE, NO_FEATURES)
+    elif join.rules.unverified >> entry.decision & 1:  # a stopped fraud brings no chargeback
+        expired[_UNVERIFIED] += 1
+        move(join.entries, position, MATURED, entry.features)
+    else:
+        expired[_AS_LEGIT] += 1
+        _settle(join, position, LEGIT, False)
+
+
+@outlined
+def _settle(join: Join, position: int, label: int, is_reversal: bool) -> None:
+    """Grade it, and learn it if it is in the sample."""
+    entry, progress = join.entries.rows[position], join.progress[0]
+    if position < progress.n_stored:
+        _next_step(join, entry.key, NOWHERE, position)
+    step = join.steps[progress.n_steps - 1]
+    # Under "ignore", labels for frauds alone would teach that everything is fraud.
+    is_suspended = not join.rules.holds_labels and is_frauds_only(join.coverage)
+    step.label, step.is_reversal = label, is_reversal
+    step.is_learned = entry.features == TO_LEARN and not is_suspended
+    entry.label = label
+    move(
+        join.entries,
+        position,
+        LABELLED if entry.label_time > -math.inf else MATURED,
+        entry.features,
+    )
+    if not is_reversal:  # or a retry would be learned again, once the row has gone
+        add_recent(join.recent, entry.key, GRADED_IN_LEDGER)
+
+
+@inlined
+def _add(join: Join, events: Events, row: int, label: int, label_time: float) -> int:
+    entries, progress = join.entries, join.progress[0]
+    position: int = progress.n_rows
+    entry = entries.rows[position]
+    entry.key, entry.arrival = events.keys[row], events.clock[row]
+    entry.label, entry.label_time, entry.decision = label, label_time, 0
+    entry.is_provisional = not events.times[row] <= events.clock[row] + DAY
+    insert(entries.rows, entries.slots, position)
+    progress.n_rows += 1
+    return position
+
+
+@inlined
+def _next_step(join: Join, key: int, row: int, position: int) -> None:
+    progress = join.progress[0]
+    start_step(join.steps[progress.n_steps], key, row, position, row != NOWHERE)
+    progress.n_steps += 1
+
+
+@kernel
+def restamp(entries: Entries, n_rows: int, before: float, since: float, now: float) -> None:
+    """After a jump from `before`. Rows that came while it wasn't yet followed wait from `now`."""
+    first = position = n_rows
+    while position > 0 and entries.rows[position - 1].arrival >= min(since, now):
+        position -= 1
+        entry = entries.rows[position]
+        if now < before or (entry.is_provisional and entry.state != GONE):
+            first = position
+    for position in range(first, n_rows):
+        entries.rows[position].arrival = now
+        # The first time of all may be absurd, so the next jump takes these along again.
+        entries.rows[position].is_provisional &= before == -math.inf
+        entries.is_changed[position // BLOCK] = True

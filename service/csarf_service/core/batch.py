@@ -1,0 +1,114 @@
+"""The columns that pass from stage to stage. Times are seconds since the epoch."""
+
+import hashlib
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from csarf.decisions.policy import stakes
+from csarf.engine.join.index import Keys
+from csarf.engine.layout import Flags, Floats, Indices, Labels, Records
+from csarf_service.config import Schema
+from csarf_service.config.values import DAY
+
+Objects: TypeAlias = NDArray[np.object_]
+
+UNKNOWN = -1  # of a model version that wasn't recorded, and then of the generation too
+SERVED = np.dtype(
+    [
+        ("score", "<f8"),  # NaN until the transaction is scored
+        ("ts", "<f8"),
+        ("model_version", "<i8"),
+        ("model_generation", "<i4"),
+        ("decision", "u1"),
+        ("warming_up", "?"),
+    ]
+)
+
+
+class Batch(NamedTuple):
+    """Transactions and labels, a row each. A label has only the first six columns filled."""
+
+    ids: Objects
+    keys: Keys  # a digest of each id
+    times: Floats  # NaN where the schema's time field is absent
+    arrivals: Floats
+    labels: Labels  # LEGIT, FRAUD or UNLABELLED
+    is_label: Flags
+    values: Floats  # (rows, features) in the schema's order; a category is its hash, NaN is missing
+    categories: Objects  # (rows, categorical features) as they came, for reasons and lookups
+    n_unknown_fields: Indices
+    served: Records  # SERVED
+    reasons: Objects  # tuples of Reason
+
+    @classmethod
+    def of(
+        cls,
+        schema: Schema,
+        ids: Sequence[str] | Objects = (),
+        times: ArrayLike = (),
+        arrivals: ArrayLike = (),
+        labels: ArrayLike = (),
+        values: Floats | None = None,
+    ) -> "Batch":
+        """Transactions that aren't scored yet, or labels if there are no `values`."""
+        size = len(ids)
+        served, reasons = np.zeros(size, SERVED), np.empty(size, object)
+        served["score"] = math.nan
+        reasons.fill(())
+        return cls(
+            ids=np.asarray(ids, object),
+            keys=keys_of(ids),
+            times=np.asarray(times, np.float64),
+            arrivals=np.asarray(arrivals, np.float64),
+            labels=np.asarray(labels, np.int8),
+            is_label=np.full(size, values is None),
+            values=np.empty((size, len(schema.features))) if values is None else values,
+            categories=np.empty((size, len(schema.categorical)), object),
+            n_unknown_fields=np.zeros(size, np.int64),
+            served=served,
+            reasons=reasons,
+        )
+
+    @classmethod
+    def concatenate(cls, batches: Sequence["Batch"]) -> "Batch":
+        if len(batches) == 1:
+            return batches[0]
+        return cls._make(map(np.concatenate, zip(*batches, strict=True)))
+
+    @property
+    def size(self) -> int:
+        return len(self.ids)
+
+    def take(self, rows: slice | NDArray[Any]) -> "Batch":
+        """By a slice, or by row numbers."""
+        columns: Iterable[Any] = self
+        if isinstance(rows, slice):
+            return Batch(*[column[rows] for column in columns])
+        return Batch(*[column.take(rows, axis=0) for column in columns])
+
+    def where(self, is_kept: Flags) -> "Batch":
+        return self if is_kept.all() else self.take(np.flatnonzero(is_kept))
+
+    def trusted_times(self) -> Floats:
+        """A time far past the arrival is a mistake, which must not order or mature anything."""
+        return np.where(self.times <= self.arrivals + DAY, self.times, math.nan)
+
+
+def keys_of(ids: Iterable[str]) -> Keys:
+    """Among 300 million rows, one transaction in 60 billion is mistaken for a repeat."""
+    blank, digests = hashlib.blake2s(digest_size=8), []
+    for id_ in ids:
+        hasher = blank.copy()  # quicker than reading the arguments again
+        hasher.update(id_.encode())
+        digests.append(hasher.digest())
+    return np.frombuffer(b"".join(digests), ">u8").astype(np.uint64)
+
+
+def amounts_in(values: Floats, schema: Schema) -> Floats:
+    if schema.amount is None:
+        return np.zeros(len(values))
+    return stakes(values[:, schema.numeric.index(schema.amount)])

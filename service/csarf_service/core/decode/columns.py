@@ -1,0 +1,95 @@
+"""Reading messages a column at a time, so that a bad one costs only itself."""
+
+import contextlib
+import functools
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from csarf.engine.layout import Floats
+from csarf_service.core.batch import Batch
+from csarf_service.core.decode import values
+from csarf_service.core.decode.fields import Wanted, read_fields
+from csarf_service.core.decode.flat import FlatReader
+from csarf_service.core.messages import InvalidMessage
+
+Errors = dict[int, InvalidMessage]  # by message, the first that was found
+
+
+class Decoded(NamedTuple):
+    batch: Batch  # the messages that have no error
+    errors: Errors
+
+    @classmethod
+    def of(cls, batch: Batch, errors: Errors) -> "Decoded":
+        """From a batch with a row for every message."""
+        return cls(batch.take(np.delete(range(batch.size), [*errors])) if errors else batch, errors)
+
+
+class Fields(NamedTuple):
+    numbers: Floats  # (messages, numeric fields)
+    others: list[list[Any]]  # a column for each other field, as JSON gave it
+    n_unknown: list[int]
+
+
+class FieldReader:
+    def __init__(self, numeric: Sequence[str], others: Sequence[str]) -> None:
+        self._numeric, self._others = numeric, others
+        self._flat, self._wanted = FlatReader(numeric, others), Wanted([*numeric, *others])
+
+    def read(self, payloads: Sequence[bytes | None], errors: Errors) -> Fields:
+        rows: list[Any] = self._flat.read(payloads)
+        n_unknown, width = [0] * len(rows), len(self._numeric) + len(self._others)
+        for at in [at for at, row in enumerate(rows) if row is None]:
+            try:
+                found, n_unknown[at] = read_fields(payloads[at], self._wanted)
+                numbers = [values.read_number(name, found.get(name)) for name in self._numeric]
+                rows[at] = *numbers, *map(found.get, self._others)
+            except InvalidMessage as error:
+                errors[at], rows[at] = error, (None,) * width
+
+        # Slices of one long list move whole columns without running any Python for a row.
+        cells, others = list(itertools.chain.from_iterable(rows)), []
+        for last in reversed(range(len(self._numeric), width)):
+            others.append(cells[last :: last + 1])
+            del cells[last :: last + 1]
+        matrix = np.fromiter(cells, np.float64, len(cells)).reshape(len(rows), len(self._numeric))
+        return Fields(matrix, others[::-1], n_unknown)
+
+
+def convert(read: Callable[[Any], Any], column: Sequence[Any], errors: Errors) -> list[Any]:
+    """`read` of each cell, with 0 for those that it refuses."""
+    with contextlib.suppress(InvalidMessage):
+        return list(map(read, column))
+    converted = []
+    for at, cell in enumerate(column):
+        try:
+            converted.append(read(cell))
+        except InvalidMessage as error:
+            errors.setdefault(at, error)
+            converted.append(0)
+    return converted
+
+
+def convert_repeated(read: Callable[[Any], Any], column: list[Any], errors: Errors) -> list[Any]:
+    """As `convert`, and reads each distinct cell once."""
+    with contextlib.suppress(InvalidMessage, TypeError):  # a list or an object has no hash
+        if len(set(map(type, column)) - {str, type(None)}) <= 1:  # or true would pass for 1
+            known = {cell: read(cell) for cell in set(column)}
+            return list(map(known.__getitem__, column))
+    return convert(read, column, errors)
+
+
+def read_ids(name: str, column: list[Any], errors: Errors) -> list[Any]:
+    if set(map(type, column)) == {str} and max(map(len, column)) <= values.MAX_ID_LENGTH:
+        return column
+    return [id_ or "" for id_ in convert(functools.partial(values.read_id, name), column, errors)]
+
+
+def read_times(name: str, column: list[Any], errors: Errors) -> list[Any]:
+    are_numbers = column and set(map(type, column)) <= {int, float}
+    if are_numbers and min(column) >= 0 and max(column) <= values.MILLISECONDS_FROM:
+        return column
+    return convert(functools.partial(values.read_time, name), column, errors)

@@ -1,0 +1,34 @@
+"""From Kafka's records to batches, by the topic that they came from."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import NamedTuple
+
+from csarf_service.config import Kafka
+from csarf_service.core.batch import Batch
+from csarf_service.core.decode.decoder import Decoder
+from csarf_service.core.decode.served import decode_served
+from csarf_service.core.messages import DeadLetter, Record
+
+
+class DecodedRecords(NamedTuple):
+    batch: Batch
+    records: Sequence[Record]  # one for each row of the batch
+    dead_letters: list[DeadLetter]
+
+
+def decode_records(decoder: Decoder, kafka: Kafka, records: Sequence[Record]) -> DecodedRecords:
+    """They must all be of one topic."""
+    topic = records[0].topic if records else kafka.transactions_topic
+    payloads = list(map(attrgetter("value"), records))
+    arrivals = list(map(attrgetter("timestamp"), records))
+    if topic == kafka.transactions_topic:
+        batch, errors = decoder.transactions(payloads, arrivals, lambda at: records[at].made_id)
+    elif topic == kafka.labels_topic:
+        batch, errors = decoder.labels(payloads, arrivals)
+    else:
+        batch, errors = decode_served(decoder.schema, payloads, arrivals)
+    letters = [DeadLetter(records[at], e.fault, e.detail) for at, e in sorted(errors.items())]
+    if errors:
+        records = [record for at, record in enumerate(records) if at not in errors]
+    return DecodedRecords(batch, records, letters)

@@ -1,0 +1,1 @@
+"""The ledger stage: transactions that wait for their labels."""

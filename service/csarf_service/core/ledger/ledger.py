@@ -1,0 +1,212 @@
+"""Transactions that wait for their labels, and are then kept for reversals."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple, get_args
+
+import msgspec
+import numpy as np
+from msgspec import Struct, field
+
+from csarf.decisions.policy import DECISIONS
+from csarf.engine.join import clock, entries, limits, matching
+from csarf.engine.join.coverage import Coverage, SavedCoverage, is_frauds_only
+from csarf.engine.join.entries import BLOCK, EARLY, ENTRY, GONE, MATURED, WAITING, Entries
+from csarf.engine.join.index import build_index
+from csarf.engine.join.limits import Eviction
+from csarf.engine.join.matching import Expiry, LabelOutcome
+from csarf.engine.join.steps import MOST_STEPS, STEP
+from csarf.engine.layout import Records
+from csarf_service.config import Config
+from csarf_service.config.values import DAY
+from csarf_service.core.batch import SERVED, Batch
+from csarf_service.core.counts import Counts
+from csarf_service.core.decode.values import shown
+from csarf_service.core.ledger.store import REASONS_FOLLOW, THIN_ROW, RowStore
+from csarf_service.core.recent import RecentIds
+from csarf_service.core.steps import Steps
+
+_CLOCK_SKEW_SECONDS = 300
+_MOST_CATEGORIES, _MOST_OF_A_FEATURE = 200_000, 1000  # the second, however many features
+
+
+class SavedLedger(Struct):
+    clock: bytes = b""  # CLOCK
+    coverage: SavedCoverage = field(default_factory=SavedCoverage)
+    sample: tuple[float, float] = (1.0, -math.inf)  # the share that it last shrank to, and when
+    categories: dict[str, dict[float, str | bool]] = field(default_factory=dict)
+
+
+class LedgerStatus(NamedTuple):
+    pending: dict[Eviction, int]  # by state
+    coverage: float | None
+    is_suspended: bool
+    sample_share: float
+
+
+class Ledger:
+    def __init__(
+        self, config: Config, counts: Counts, recent: RecentIds, store: RowStore, saved: SavedLedger
+    ) -> None:
+        settings = config.labels
+        assert settings
+        self.schema, self.rows_on_disk = config.fields, store
+        self.categories = saved.categories  # by feature, the text of each hash
+        self._counts, self._recent, self._sample = counts, recent, saved.sample
+        self._clock = np.frombuffer(bytearray(saved.clock) or clock.new_clock(), clock.CLOCK)
+        self._coverage = Coverage.of(saved.coverage, config.model.parameters.window_size)
+        unverified = sum({1 << DECISIONS.index(name) for name in settings.unverified or ()})
+        waits = settings.maturity, settings.kept_seconds
+        self._rules = matching.Rules(*waits, settings.missing == "legit", unverified)
+        self._limits = limits.Limits.of(settings.row_limit, settings.max_pending)
+        self._steps, self._delays = np.zeros(MOST_STEPS, STEP), np.zeros(MOST_STEPS)
+        self._n_rows = store.n_rows
+        rows = np.zeros(_capacity(self._n_rows), ENTRY)
+        store.load_entries(rows)
+        self._index(rows, np.zeros(0, np.bool_))
+
+    @property
+    def now(self) -> float:
+        return float(self._clock["now"][0])
+
+    def set_clock(self, now: float) -> None:
+        """What is then due matures with the next batch, even an empty one."""
+        self._clock["now"] = now
+
+    def status(self) -> LedgerStatus:
+        n_rows = self.entries.counts.sum(axis=1).tolist()
+        pending: dict[Eviction, int] = {"settled": sum(n_rows[MATURED:])}
+        pending |= {"early_label": n_rows[EARLY], "waiting": n_rows[WAITING]}
+        is_suspended = not self._rules.holds_labels and is_frauds_only(self._coverage)
+        share, (shrunk_to, shrunk_at) = (
+            limits.share_to_learn(self.entries, self._limits),
+            self._sample,
+        )
+        if self.now - shrunk_at < self._rules.maturity:
+            share = min(share, shrunk_to)
+        return LedgerStatus(pending, self._coverage.share, is_suspended, share)
+
+    def save(self) -> SavedLedger:
+        categories = {name: dict(texts) for name, texts in self.categories.items()}
+        return SavedLedger(self._clock.tobytes(), self._coverage.save(), self._sample, categories)
+
+    def plan(self, batch: Batch) -> Iterator[Steps]:
+        """Call `store` with each before asking for the next."""
+        times, readings = batch.trusted_times(), np.empty(batch.size + 1)
+        events = matching.Events(batch.keys, times, batch.labels, batch.is_label, readings)
+        votes = np.minimum(times, batch.arrivals + _CLOCK_SKEW_SECONDS)
+        row = next_vote = 0
+        while True:
+            stop, target, since = clock.follow(
+                self._clock, votes, batch.is_label, next_vote, readings
+            )
+            is_done = False
+            while not is_done:
+                row, is_done, planned = self._plan(events, row, stop)
+                yield self._recall(planned, batch)
+            if stop == batch.size:
+                break
+            before = self.now
+            clock.jump(self._clock, target)
+            matching.restamp(self.entries, self._n_rows, before, since, self.now)
+            self._counts.clock_jumps += before > -math.inf
+            readings[stop], next_vote = self.now, stop + 1
+        is_behind = (votes < readings[:-1] - DAY) & ~batch.is_label
+        is_ahead = (votes > readings[:-1] + DAY) & np.isfinite(readings[:-1])
+        self._counts.time_outliers += int(np.count_nonzero(is_behind | is_ahead))
+        self._counts.future_times += int(np.count_nonzero(batch.times > batch.arrivals + DAY))
+
+    def store(self, steps: Steps) -> None:
+        """Write the rows that these steps added. An early label's row stays blank."""
+        start, (added, rows), batch = self.rows_on_disk.n_rows, steps.added(), steps.transactions
+        at, new = steps.positions[added] - start, self.entries.rows[start : self._n_rows]
+        thin = np.zeros(len(new), THIN_ROW)
+        thin["key"], thin["amount"][at] = new["key"], steps.grades["amount"][added]
+        for name in SERVED.names or ():
+            thin[name][at] = batch.served[name][rows]
+        limits.note_decisions(self.entries, self._limits, start, thin["decision"].copy())
+
+        texts = np.full(len(new), b"", object)
+        texts[at] = np.fromiter(map(str.encode, batch.ids[rows]), object, len(rows))
+        for n in np.flatnonzero(thin["decision"][at]).tolist():
+            texts[at[n]] += REASONS_FOLLOW + msgspec.json.encode(batch.reasons[rows[n]])
+        has_features = new["features"] != entries.NO_FEATURES
+        kept = rows[has_features[at]]
+        self.rows_on_disk.append(thin, texts.tolist(), has_features, batch.values[kept])
+        self._note_categories(batch, kept)
+
+    def _plan(self, events: matching.Events, row: int, stop: int) -> tuple[int, bool, Records]:
+        if limits.is_overflowing(self.entries, self._limits):
+            self._sample = limits.shrink_sample(self.entries, self._limits), events.clock.item(row)
+        n_needed = self.entries.counts[WAITING:, entries.TO_LEARN :].sum()
+        is_wasteful = self.rows_on_disk.n_with_features > 2 * n_needed + 4 * MOST_STEPS
+        if is_wasteful or self._n_rows + MOST_STEPS > len(self.entries.rows):
+            self._compact()
+        progress: Records = np.zeros(1, matching.PROGRESS)
+        progress["n_stored"] = progress["n_rows"] = self._n_rows
+        tables = self.entries, self._recent.with_room(), self._coverage
+        join = matching.Join(
+            *tables, self._rules, self._limits, progress, self._steps, self._delays
+        )
+        row, is_done = matching.plan(join, events, row, stop)
+
+        _, self._n_rows, n_steps, n_delays, repeats, labels, expired, evicted = progress.item()
+        counts = self._counts
+        counts.repeats += repeats
+        counts.label_delays.extend(self._delays[:n_delays])
+        counts.labels += dict(zip(get_args(LabelOutcome), labels.tolist(), strict=True))
+        counts.expired += dict(zip(get_args(Expiry), expired.tolist(), strict=True))
+        counts.evicted += dict(zip(get_args(Eviction), evicted.tolist(), strict=True))
+        return row, is_done, self._steps[:n_steps]
+
+    def _recall(self, planned: Records, batch: Batch) -> Steps:
+        """Learn what was served: an earlier row's score and features come from the store."""
+        at = np.flatnonzero(~planned["is_serving"])
+        positions, keys, is_learned = (planned[n][at] for n in ("position", "key", "is_learned"))
+        earlier, features = self.rows_on_disk.read(positions, keys, is_learned)
+        steps = Steps.of(planned, batch, self.schema, earlier)
+        steps.values[at[is_learned]] = features
+        return steps
+
+    def _note_categories(self, batch: Batch, rows: Records) -> None:
+        names = self.schema.categorical
+        for column, name in enumerate(names):
+            codes = batch.values[rows, len(self.schema.numeric) + column]
+            seen = dict(
+                zip(
+                    codes[codes >= 0].tolist(),
+                    batch.categories[rows[codes >= 0], column],
+                    strict=True,
+                )
+            )
+            known = self.categories.setdefault(name, {})
+            known |= {
+                c: shown(text) for c, text in seen.items() if c not in known and text is not None
+            }
+            n_extra = len(known) - max(_MOST_CATEGORIES // len(names), _MOST_OF_A_FEATURE)
+            for code in list(itertools.islice(known, max(n_extra, 0))):
+                del known[code]
+
+    def _compact(self) -> None:
+        """This moves rows and frees room, and changes no result."""
+        rows, is_changed = self.entries.rows, self.entries.is_changed
+        del self.entries  # or two indexes would be in memory at once
+        is_live, has_features = (
+            rows[name][: self._n_rows] != GONE for name in ("state", "features")
+        )
+        self._n_rows = entries.squeeze(rows, self.rows_on_disk.compact(is_live, has_features))
+        rows.resize(_capacity(self._n_rows), refcheck=False)  # in place, for the same reason
+        self._index(rows, is_changed)
+
+    def _index(self, rows: Records, was_changed: Records) -> None:
+        is_changed = np.zeros(len(rows) // BLOCK, np.bool_)
+        is_changed[: len(was_changed)] = was_changed[: len(is_changed)]
+        tree = np.zeros(2 << len(is_changed).bit_length(), np.uint16)
+        counts = np.zeros((entries.LABELLED + 1, entries.TO_REVIEW + 1), np.int64)
+        self.entries = Entries(rows, build_index(rows, self._n_rows), tree, is_changed, counts)
+        entries.summarize(self.entries)
+
+
+def _capacity(n_rows: int) -> int:
+    return (n_rows + n_rows // 8 + 4 * MOST_STEPS) // BLOCK * BLOCK

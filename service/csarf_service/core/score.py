@@ -1,0 +1,73 @@
+"""The score stage: what a model says of each transaction, before any decision."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from csarf.engine.layout import FRAUD, LEGIT, UNLABELLED, Floats, Indices
+from csarf.forest.model import Model, Snapshot
+from csarf.forest.row_buffer import RowBuffer
+from csarf.forest.voting import Scores
+from csarf.inputs.features import Rows
+from csarf_service.config import Schema
+from csarf_service.core.batch import Batch
+from csarf_service.core.steps import Steps
+
+
+class ModelSnapshot(NamedTuple):
+    """An immutable model that scores and doesn't learn."""
+
+    snapshot: Snapshot
+    generation: int
+
+
+class Predictions(NamedTuple):
+    scores: Scores
+    n_learned: Indices  # (rows, classes): what the model knew as it scored each row
+    generation: int
+
+
+class Scorer:
+    """A row is explained if it is flagged, or scores over its `explain_above`."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._features, self._names = schema.kinds, schema.features
+        self._buffer: RowBuffer | None = None
+
+    def score(self, model: ModelSnapshot, batch: Batch, explain_above: Floats) -> Predictions:
+        snapshot = model.snapshot
+        scores = self._score_one(snapshot, batch.values[0]) if batch.size == 1 else None
+        if not scores or scores.is_fraud.item() or scores.score.item() > explain_above.item():
+            scores = snapshot.score(Rows(self._features, batch.values), explain_above)
+        n_learned = np.array([snapshot.n_learned]).repeat(batch.size, axis=0)
+        return Predictions(scores, n_learned, model.generation)
+
+    def score_and_learn(
+        self, model: Model, generation: int, steps: Steps, explain_above: Floats
+    ) -> Predictions:
+        """One call of the engine does every step in order. Returns those that were to be scored."""
+        is_unscored = np.isnan(steps.grades["score"])
+        rows = np.flatnonzero(is_unscored | steps.is_learned)
+        labels = np.where(steps.is_learned, steps.labels, np.int8(UNLABELLED))[rows]
+        is_class = labels[:, None] == [LEGIT, FRAUD]
+        n_learned = model.view().n_learned + is_class.cumsum(axis=0) - is_class
+        values = steps.values if len(rows) == len(steps.values) else steps.values[rows]
+        scores = model.test_then_train(
+            Rows(self._features, values),
+            labels,
+            served=steps.grades["score"][rows],
+            explain_above=explain_above[rows],
+        )
+        scored = np.flatnonzero(is_unscored[rows])
+        return Predictions(scores.take(scored), n_learned[scored], generation)
+
+    def _score_one(self, snapshot: Snapshot, values: Floats) -> Scores | None:
+        """The quick way for a request of one transaction, which gives no reasons."""
+        if not self._buffer or self._buffer.features is not snapshot.features:
+            self._buffer = RowBuffer(snapshot.features, snapshot.parameters.n_models)
+            columns = {name: column for column, name in enumerate(self._names)}
+            self._columns = np.array([columns[str(name)] for name in snapshot.features.index], int)
+        if not self._buffer.lay_out_values(values[self._columns].tolist()):
+            return None
+        output = self._buffer.score(snapshot.voters, snapshot.voting, snapshot.cost_ratio)
+        return Scores(output.score, output.is_fraud, {})

@@ -1,0 +1,181 @@
+"""The ledger on disk: segments of rows, and a changelog of the entries that memory holds."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+from msgspec import Struct
+
+from csarf.engine.join.entries import BLOCK, ENTRY
+from csarf.engine.layout import Flags, Floats, Indices, Records
+from csarf.inputs.features import Feature
+from csarf.modelfile.envelope import sync_folder
+from csarf_service.core.ledger.store import THIN_ROW
+from csarf_service.state.files import AppendOnlyFile, SavedFile
+from csarf_service.state.segment import Rows, SavedSegment, Segment
+
+_CHANGE = np.dtype([("block", "<i8"), ("entries", "u1", BLOCK * ENTRY.itemsize)])
+_BLOCKS_AT_ONCE = 16_384
+_N_SEGMENTS, _LEAST_SEGMENT_ROWS = 32, 4096  # each takes three file descriptors
+_WORTH_KEEPING = 0.75  # of a segment's rows, and of its features
+
+
+class Manifest(Struct):
+    """The ledger's files at one checkpoint."""
+
+    segments: list[SavedSegment] = []
+    changelog: SavedFile | None = None
+    next_number: int = 0
+
+    @property
+    def names(self) -> set[str]:
+        files = [self.changelog, *(file for segment in self.segments for file in segment.files)]
+        return {file.name for file in files if file}
+
+
+class LedgerStore:
+    """Opening it drops whatever was written after `saved`. It deletes no file itself."""
+
+    def __init__(
+        self,
+        folder: Path | None,
+        features: Sequence[Feature],
+        max_rows: int,
+        saved: Manifest,
+        on_progress: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._folder, self._features, self._on_progress = folder, features, on_progress
+        self._segment_rows = max(max_rows // _N_SEGMENTS, _LEAST_SEGMENT_ROWS)
+        self._segments = [Segment(folder, segment) for segment in saved.segments]
+        self._changelog = AppendOnlyFile(folder, saved.changelog) if saved.changelog else None
+        self._next_number = saved.next_number
+        self.n_rows = sum(segment.n_rows for segment in self._segments)
+
+    @property
+    def n_with_features(self) -> int:
+        return sum(segment.n_with_features for segment in self._segments)
+
+    @property
+    def bytes_to_compact(self) -> int:
+        """About the room that a compaction and the next commit may take."""
+        sizes = [sum(file.size for file in segment.files) for segment in self._segments]
+        return max(sizes, default=0) + self.n_rows * ENTRY.itemsize
+
+    def load_entries(self, entries: Records) -> None:
+        for changes in self._changelog.chunks(_CHANGE) if self._changelog else ():
+            blocks, latest = np.unique(changes["block"][::-1], return_index=True)
+            _as_blocks(entries)[blocks] = changes["entries"][::-1][latest]
+
+    def append(
+        self, rows: Records, texts: Sequence[bytes], has_features: Flags, features: Floats
+    ) -> None:
+        if len(rows):
+            self._append(self._features, (rows, texts, has_features, features))
+
+    def read(
+        self, positions: Indices, keys: Records, with_features: Flags
+    ) -> tuple[Records, Floats]:
+        self._on_progress()
+        thin = np.empty(len(positions), THIN_ROW)
+        features = np.empty((np.count_nonzero(with_features), len(self._features)))
+        if len(positions):
+            owners, numbers = self._locate(positions)
+            for owner in np.unique(owners).tolist():
+                segment, is_own = self._segments[owner], owners == owner
+                rows = segment.read(numbers[is_own], keys[is_own])
+                thin[is_own] = rows[list(THIN_ROW.names or ())]
+                rows = rows.compress(with_features[is_own])
+                features[is_own[with_features]] = segment.read_features(rows, self._features)
+        return thin, features
+
+    def read_text(self, position: int) -> bytes:
+        (owner,), (number,) = self._locate(np.array([position]))
+        segment: Segment = self._segments[owner]
+        return segment.read_text(number)
+
+    def compact(self, is_live: Flags, has_features: Flags) -> Flags:
+        old, self._segments, self.n_rows = self._segments, [], 0
+        is_kept, stop = np.ones(len(is_live), np.bool_), 0
+        for segment in old:
+            own, stop = slice(stop, stop + segment.n_rows), stop + segment.n_rows
+            # A small one is copied too, so that it joins its neighbours.
+            n_rows = (
+                segment.n_rows
+                if segment is old[-1]
+                else max(segment.n_rows, self._segment_rows // 2)
+            )
+            if (
+                np.count_nonzero(is_live[own]) >= _WORTH_KEEPING * n_rows
+                and np.count_nonzero(has_features[own]) >= _WORTH_KEEPING * segment.n_with_features
+            ):
+                self._segments.append(segment)
+                self.n_rows += segment.n_rows
+                continue
+            for rows in segment.live_rows(is_live[own], has_features[own]):
+                self._append(segment.features, rows)
+                self._on_progress()
+            is_kept[own] = is_live[own]
+            for file in segment.files:
+                file.close()
+        if not is_kept.all():  # positions have moved
+            self._drop_changelog()
+        return is_kept
+
+    def commit(self, entries: Records, is_changed: Flags) -> Manifest:
+        """Make everything last. After an OSError it can be called again."""
+        blocks = _as_blocks(entries)[: -(-self.n_rows // BLOCK)]
+        if self._changelog and self._changelog.size > 2 * blocks.nbytes + 2**20:
+            self._drop_changelog()
+        if not self._changelog:
+            is_changed.fill(True)
+            self._changelog = AppendOnlyFile(
+                self._folder, SavedFile(f"{self._number():09}.changelog")
+            )
+        changed = np.flatnonzero(is_changed[: len(blocks)])
+        for start in range(0, len(changed), _BLOCKS_AT_ONCE):
+            numbers = changed[start : start + _BLOCKS_AT_ONCE]
+            changes = np.empty(len(numbers), _CHANGE)
+            changes["block"], changes["entries"] = numbers, blocks[numbers]
+            self._changelog.append(changes.view(np.uint8))
+            self._on_progress()
+        segments = [segment.commit() for segment in self._segments]
+        manifest = Manifest(segments, self._changelog.commit(), self._next_number)
+        assert self._folder
+        sync_folder(self._folder)
+        is_changed.fill(False)
+        return manifest
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):
+            self._drop_changelog()
+            for file in (file for segment in self._segments for file in segment.files):
+                file.close()
+
+    def _append(self, features: Sequence[Feature], rows: Rows) -> None:
+        last = self._segments[-1] if self._segments else None
+        if not last or last.n_rows >= self._segment_rows or last.features != features:
+            self._segments.append(
+                Segment(self._folder, SavedSegment.blank(self._number(), features))
+            )
+        self._segments[-1].append(*rows)
+        self.n_rows += len(rows[0])
+
+    def _locate(self, positions: Indices) -> tuple[Indices, Indices]:
+        """Each one's segment, and its number within that."""
+        starts = np.cumsum([0, *(segment.n_rows for segment in self._segments)])
+        owners = starts.searchsorted(positions, side="right") - 1
+        return owners, positions - starts[owners]
+
+    def _drop_changelog(self) -> None:
+        if self._changelog:
+            self._changelog.close()
+        self._changelog = None
+
+    def _number(self) -> int:
+        self._next_number += 1
+        return self._next_number
+
+
+def _as_blocks(entries: Records) -> Records:
+    return entries.view(np.uint8).reshape(-1, BLOCK * ENTRY.itemsize)

@@ -1,0 +1,100 @@
+"""Consecutive rows of the ledger, in three files: thin rows, their text, and features."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from msgspec import Struct
+
+from csarf.engine.layout import Flags, Floats, Indices, Records
+from csarf.inputs.features import Feature
+from csarf_service.core.ledger.store import THIN_ROW
+from csarf_service.state.files import AppendOnlyFile, SavedFile
+
+_ROW = np.dtype(
+    [*THIN_ROW.descr, ("text_at", "<i8"), ("text_bytes", "<u4"), ("features_at", "<i4")]
+)
+_ROWS_AT_ONCE = 8192
+
+Rows = tuple[Records, Sequence[bytes], Flags, Floats]  # as `RowStore.append` takes them
+
+
+class SavedSegment(Struct):
+    features: list[tuple[str, bool]]  # each name, and whether it is a category
+    files: list[SavedFile]
+
+    @classmethod
+    def blank(cls, number: int, features: Sequence[Feature]) -> "SavedSegment":
+        files = [SavedFile(f"{number:09}.{kind}") for kind in ("rows", "text", "features")]
+        return cls([(str(name), is_category) for name, is_category in features], files)
+
+
+class Segment:
+    def __init__(self, folder: Path | None, saved: SavedSegment) -> None:
+        self.features, self._layout = [Feature(*f) for f in saved.features], saved.features
+        self.files = [AppendOnlyFile(folder, file) for file in saved.files]
+        self._rows, self._text, self._values = self.files
+        self._keyed = np.dtype([("key", "<u8"), ("values", "<f8", (len(self.features),))])
+
+    @property
+    def n_rows(self) -> int:
+        return self._rows.size // _ROW.itemsize
+
+    @property
+    def n_with_features(self) -> int:
+        return self._values.size // self._keyed.itemsize
+
+    def append(
+        self, rows: Records, texts: Sequence[bytes], has_features: Flags, features: Floats
+    ) -> None:
+        stored, keyed = np.empty(len(rows), _ROW), np.empty(len(features), self._keyed)
+        for name in THIN_ROW.names or ():
+            stored[name] = rows[name]
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        stored["text_at"], stored["text_bytes"] = (
+            self._text.size + lengths.cumsum() - lengths,
+            lengths,
+        )
+        numbers = self.n_with_features + has_features.cumsum() - 1
+        stored["features_at"] = np.where(has_features, numbers, -1)
+        keyed["key"], keyed["values"] = rows["key"][has_features], features
+        self._rows.append(stored.view(np.uint8))
+        self._text.append(b"".join(texts))
+        self._values.append(keyed.view(np.uint8))
+
+    def read(self, numbers: Indices, keys: Records) -> Records:
+        return _checked(self._rows, self._rows.gather(_ROW, numbers), keys)
+
+    def read_features(self, rows: Records, wanted: Sequence[Feature]) -> Floats:
+        """A feature that the schema didn't have then is missing."""
+        keyed = self._values.gather(self._keyed, rows["features_at"].astype(np.int64))
+        values: Floats = _checked(self._values, keyed, rows["key"])["values"]
+        if wanted == self.features:
+            return values
+        own = {feature: column for column, feature in enumerate(self.features)}
+        columns = np.array([own.get(feature, -1) for feature in wanted])
+        return np.where(columns >= 0, values[:, columns], np.nan)
+
+    def read_text(self, number: int) -> bytes:
+        (row,) = self._rows.gather(_ROW, np.array([number]))
+        return self._text.read(int(row["text_at"]), int(row["text_bytes"]))
+
+    def live_rows(self, is_live: Flags, has_features: Flags) -> Iterator[Rows]:
+        for start in range(0, self.n_rows, _ROWS_AT_ONCE):
+            if len(numbers := start + np.flatnonzero(is_live[start : start + _ROWS_AT_ONCE])):
+                rows, flags = self._rows.gather(_ROW, numbers), has_features[numbers]
+                starts = rows["text_at"] - rows["text_at"][0]
+                ends = starts + rows["text_bytes"]
+                text = self._text.read(int(rows["text_at"][0]), int(ends[-1]))
+                texts = list(map(text.__getitem__, map(slice, starts.tolist(), ends.tolist())))
+                yield rows, texts, flags, self.read_features(rows[flags], self.features)
+
+    def commit(self) -> SavedSegment:
+        return SavedSegment(self._layout, [file.commit() for file in self.files])
+
+
+def _checked(file: AppendOnlyFile, records: Records, keys: Records) -> Records:
+    """The whole file was checked as it was opened. This notices damage since then."""
+    if (records["key"] != keys).any():
+        raise file.damaged("a row isn't what was written")
+    return records
