@@ -1,6 +1,7 @@
 """The ledger's rows as memory holds them: enough to match a label and to know what is due."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +13,9 @@ from csarf.engine.layout import Flags, Indices, Records
 
 # These are numpy's integers, since numba compiles a function again for each Python literal.
 # States. EARLY is a label without its transaction. The last two are settled.
-GONE, WAITING, EARLY, MATURED, LABELLED = np.arange(5)
+GONE, WAITING, EARLY, MATURED, LABELLED = cast(Iterable[Any], np.arange(5))
 # Why a row keeps its features.
-NO_FEATURES, TO_LEARN, TO_REVIEW = np.arange(3)
+NO_FEATURES, TO_LEARN, TO_REVIEW = cast(Iterable[Any], np.arange(3))
 
 ENTRY = np.dtype(
     [
