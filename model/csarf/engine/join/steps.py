@@ -1,6 +1,6 @@
 """A step of scoring, learning or grading, as the kernels write it."""
 
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from csarf.engine.jit import inlined
 from csarf.engine.layout import UNLABELLED, Record
 
 MOST_STEPS = 8192  # at a time, since a jump of the clock can mature millions of rows
-NOWHERE: Any = np.int64(-1)
+NOWHERE = cast(int, np.int64(-1))
 
 STEP = np.dtype(
     [
