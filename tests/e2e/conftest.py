@@ -87,7 +87,7 @@ def serve(write_config, launch):
 @pytest.fixture
 def learner_of(write_config, monkeypatch):
     """Starts the learner's job in this process, configured as by `serve`."""
-    monkeypatch.setattr("csarf_service.worker.learner.TOPICS_SECONDS", 0.5)
+    monkeypatch.setattr("csarf_service.kafka.source.TOPICS_SECONDS", 0.5)
     yield lambda take_over=False, **overrides: Learner(
         load_config(write_config(**overrides)), take_over
     )

@@ -68,9 +68,8 @@ class Running:
 
     def listening(self):
         pattern = r"(?:on|Status +) (http://127\.0\.0\.1:\d+)"
-        self.url = self.until(lambda: re.search(pattern, self.log), 400)[
-            1
-        ]  # it may have to compile
+        found = self.until(lambda: re.search(pattern, self.log), 400)  # it may have to compile
+        self.url = found[1]
         # Dropped long before the server would, which could close one under a request.
         limits = httpx2.Limits(keepalive_expiry=1)
         self.http = httpx2.Client(base_url=self.url, timeout=30, limits=limits, trust_env=False)

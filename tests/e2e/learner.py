@@ -3,10 +3,11 @@
 import contextlib
 import time
 
-from csarf_service.core.pipeline import Pipeline
+from csarf_service.core.pipeline import LearningPipeline
+from csarf_service.state.ledger_store import LedgerStore, Manifest
 from csarf_service.waiting import WaitReason
 from csarf_service.worker.commands import ExportModel, Start
-from csarf_service.worker.learner import Learning
+from csarf_service.worker.learner import LearnerJob
 from tests.service.samples import records
 from tests.waiting import eventually
 
@@ -18,7 +19,7 @@ class Learner:
 
     def __init__(self, config, take_over=False):
         config.state.directory.mkdir(exist_ok=True)
-        self.job, self.wait_reason = Learning(Start(config, "all", take_over)), None
+        self.job, self.wait_reason = LearnerJob.on_kafka(Start(config, "all", take_over)), None
         self.obey, self._view = self.job.obey, None
 
     @property
@@ -70,13 +71,15 @@ class Learner:
         return self
 
     def until_waiting(self, cause):
-        return self.until(
-            lambda: self.wait_reason and self.wait_reason.cause == cause
-        ).wait_reason.detail
+        self.until(lambda: self.wait_reason and self.wait_reason.cause == cause)
+        return self.wait_reason.detail
 
 
 def unbroken(config, messages):
     """The core after these messages, with no broker, disk or crash in between."""
-    pipeline = Pipeline(config)
+    store = config.labels and LedgerStore(
+        None, config.fields.kinds, config.labels.row_limit, Manifest()
+    )
+    pipeline = LearningPipeline(config, store=store)
     pipeline.process(records(messages, topic=config.kafka.transactions_topic))
     return pipeline

@@ -7,12 +7,11 @@ from fastapi.testclient import TestClient
 from csarf.forest.summary import summarize
 from csarf_service.api.app import build_app
 from csarf_service.api.backend import Backend
-from csarf_service.core.pipeline import Pipeline
 from csarf_service.kafka.losses import Losses
-from csarf_service.kafka.recorder import Recorder
 from csarf_service.worker.report import LearnerStatus, ModelView, Report, Status
+from tests.e2e.learner import unbroken
 from tests.mock_cluster import MockCluster
-from tests.service.samples import config, payments, records
+from tests.service.samples import config, payments
 
 
 @pytest.fixture(scope="module")
@@ -23,17 +22,17 @@ def cluster():
 
 
 @pytest.fixture
-def client_of(cluster):
+def client_of(cluster, tmp_path):
     """An app whose model has learned `n` payments."""
 
     def client_of(n=500, **sections):
+        sections["state"] = {"directory": tmp_path} | sections.get("state", {})
         settings = config(kafka={"bootstrap_servers": cluster.address}, **sections)
-        core = Pipeline(settings)
-        core.process(records(payments(n)))
-        view = ModelView(core.edition(), summarize(core.model), core.quality())
+        core = unbroken(settings, payments(n))
+        view = ModelView(core.snapshot(), summarize(core.model), core.quality())
         status = Status(core.counts, {}, Losses(), None, LearnerStatus(time.time(), False, None))
         worker = SimpleNamespace(report=Report(view, status), is_healthy=True)
-        app = build_app(Backend(settings, "all", worker, Recorder(settings.kafka)))
+        app = build_app(Backend(settings, "all", worker))
         client = TestClient(app, base_url="http://localhost:8000")
         client.worker = worker
         return client
