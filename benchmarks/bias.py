@@ -1,7 +1,5 @@
 """Measure what waiting does to the picture, on simulated payments where only frauds get labels."""
 
-import sqlite3
-from array import array
 from contextlib import closing
 from typing import NamedTuple
 
@@ -9,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.report import print_table
+from csarf.engine.join.coverage import LABELS
 from csarf.engine.layout import FRAUD, LEGIT, UNLABELLED, Floats
 from csarf.engine.vote import cost_ratio
 from csarf.evaluation.payments import simulate_payments
@@ -16,12 +15,10 @@ from csarf.inputs.encoding import encode_table
 from csarf.quality.metrics import Confusion
 from csarf_service.config import Config
 from csarf_service.config.values import DAY
-from csarf_service.core.coverage import Coverage
-from csarf_service.core.late import LateLabels
-from csarf_service.core.messages import Event, LateLabel, Transaction
-from csarf_service.core.pipeline import Pipeline
+from csarf_service.core.batch import Batch
+from csarf_service.core.pipeline import LearningPipeline
 from csarf_service.offline.sources import SIMULATOR_SCHEMA
-from csarf_service.state.ledger import Mark, SqliteLedger
+from csarf_service.state.ledger_store import LedgerStore, Manifest
 
 MATURITY = 30 * DAY
 
@@ -43,12 +40,6 @@ class Picture(NamedTuple):
     recall: float
 
 
-class _NeverSuspends(Coverage):
-    @property
-    def is_frauds_only(self) -> bool:
-        return False
-
-
 def picture(stream: Stream, is_corrected: bool) -> Picture:
     """Uncorrected, a chargeback counts as it comes, and a legitimate payment at maturity."""
     held = {"missing": "legit", "unverified": []}
@@ -59,15 +50,14 @@ def picture(stream: Stream, is_corrected: bool) -> Picture:
     n_rows = stream.days * stream.rows_per_day
     payments = next(simulate_payments(stream.seed, rows_per_pattern=n_rows, batch_rows=n_rows))
     times = np.arange(n_rows) * DAY / stream.rows_per_day
-    with closing(sqlite3.connect("")) as database:
-        pipeline = Pipeline(config, ledger=SqliteLedger(database, config.fields.kinds, Mark()))
-        assert isinstance(pipeline.labels, LateLabels)
-        pipeline.labels.state.coverage = _NeverSuspends()
-        served = pipeline.apply(_events(stream, payments, times, config))
+    with closing(LedgerStore(None, config.fields.kinds, n_rows, Manifest())) as store:
+        pipeline = LearningPipeline(config, store=store)
+        pipeline.ledger._coverage.fading[LABELS] = 1e12  # so that learning is never suspended
+        results = pipeline.learn(_events(stream, payments, times, config))
+        served = np.concatenate([result.scored.served for result in results])
 
     is_fraud, is_mature = payments["label"].to_numpy() == FRAUD, times < times[-1] - MATURITY
-    scores = np.array([score.score for score in served])
-    is_flagged = np.array([score.decision != "approve" for score in served])
+    scores, is_flagged = served["score"], served["decision"] > 0
     truth = Confusion.of(is_fraud[is_mature], is_flagged[is_mature])
     seen = pipeline.quality()["all"].confusion
     window = is_fraud[is_mature][-config.model.parameters.window_size :]
@@ -78,20 +68,25 @@ def picture(stream: Stream, is_corrected: bool) -> Picture:
     )
 
 
-def _events(stream: Stream, payments: pl.DataFrame, times: Floats, config: Config) -> list[Event]:
-    values = encode_table(payments[list(config.fields.features)], dict(config.fields.kinds)).values
+def _events(stream: Stream, payments: pl.DataFrame, times: Floats, config: Config) -> Batch:
+    schema, ids = config.fields, np.array(list(map(str, range(len(times)))), object)
+    values = encode_table(payments[list(schema.features)], dict(schema.kinds)).values
     rng = np.random.default_rng(stream.seed)
-    delays = rng.uniform(0, stream.slowest_chargeback_days * DAY, len(times)).tolist()
-    says_legit = config.labels and config.labels.missing == "ignore"
-    events: list[Event] = []
-    for row, (time, label) in enumerate(zip(times.tolist(), payments["label"], strict=True)):
-        events.append(Transaction(str(row), time, time, array("d", values[row]), UNLABELLED))
-        if label == FRAUD:
-            events.append(LateLabel(str(row), time + delays[row], time + delays[row], FRAUD))
-        if says_legit and (label == LEGIT or delays[row] > MATURITY):
-            events.append(LateLabel(str(row), time + MATURITY, time + MATURITY, LEGIT))
-    events.sort(key=lambda event: (event.arrived, isinstance(event, LateLabel)))
-    return [event for event in events if event.arrived <= times[-1]]
+    delays = rng.uniform(0, stream.slowest_chargeback_days * DAY, len(times))
+    is_fraud = payments["label"].to_numpy() == FRAUD
+
+    def with_label(label: int, at: Floats, values: Floats | None = None) -> Batch:
+        return Batch.of(schema, ids, at, at, np.full(len(ids), label), values)
+
+    parts = [
+        with_label(UNLABELLED, times, values),
+        with_label(FRAUD, times + delays).where(is_fraud),
+    ]
+    if config.labels.missing == "ignore":
+        parts.append(with_label(LEGIT, times + MATURITY).where(~is_fraud | (delays > MATURITY)))
+    events = Batch.concatenate(parts)
+    events = events.take(events.times.argsort(kind="stable"))
+    return events.where(events.times <= times[-1])
 
 
 def _gauges(c: Confusion) -> Floats:

@@ -15,8 +15,7 @@ from benchmarks.rig.feeder import N_PARTITIONS, Feeder, Message
 from benchmarks.streams import Stream
 from csarf_service.config import build_config
 from csarf_service.core.messages import Record
-from csarf_service.core.pipeline import Pipeline
-from csarf_service.core.relay import Relay
+from csarf_service.core.pipeline import LearningPipeline
 
 LATE_LABELS = {"labels": {"missing": "ignore"}}
 _LABELS_BEHIND = 50_000  # transactions
@@ -71,12 +70,11 @@ def _learner(stream: Stream, has_late_labels: bool) -> float:
         Record(topic, 0, 0, n / 1000, None, value)
         for n, (topic, value, _) in enumerate(feeder.transactions(lines))
     ]
-    served = Relay(config).process(Pipeline(config).edition(), records).served
+    pipeline = LearningPipeline(config)
+    served = pipeline.serve_records(pipeline.snapshot(), records).served
     messages: list[Message] = []
-    for number, ((_, value), label) in enumerate(
-        itertools.zip_longest(
-            served, [None] * _LABELS_BEHIND + stream.labels.tolist(), fillvalue=(None, None)
-        )
+    for number, (value, label) in enumerate(
+        itertools.zip_longest(served, [None] * _LABELS_BEHIND + stream.labels.tolist())
     ):
         if value:
             messages.append(("served", value, number % N_PARTITIONS))

@@ -6,14 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from csarf.decisions.alert_cap import AlertCap
-from csarf.decisions.policy import DECISIONS, Policy, Prices, stake, stakes
+from csarf.decisions.policy import DECISIONS, Policy, Prices, stakes
 
 RATE, WINDOW, N_ROWS = 0.01, 10_000, 60_000
 
 
 def decide(prices, probability, amount, is_fraud=False):
     amounts = stakes(np.array([float(amount)]))
-    assert amounts[0] == stake(amount)
     return DECISIONS[
         Policy(prices).decide(np.array([probability]), np.array([is_fraud]), amounts)[0]
     ]

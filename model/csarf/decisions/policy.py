@@ -16,6 +16,7 @@ DECISIONS: tuple[Decision, ...] = get_args(Decision)
 APPROVE, REVIEW, BLOCK = range(3)
 Decisions: TypeAlias = NDArray[np.uint8]
 
+LARGEST_AMOUNT = 1e15  # past it, one amount would swallow all others in a sum
 SAVINGS = "savings"  # the objective that isn't the estimator's
 
 

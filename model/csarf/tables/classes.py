@@ -100,14 +100,18 @@ def read_labels(column: Column, positive: str | None, negative: str | None) -> N
         positive, negative, expected = "true", "false", "true/false, yes/no or 1/0"
     else:
         expected = f"{quote(positive)} (fraud) or {quote(negative)} (legit)"
-    values = column.labels()
-    spellings = values.drop_nulls().unique().to_list()
-    labels = np.full(len(values), UNLABELLED, dtype=np.int8)
-    for label, name in (FRAUD, positive), (LEGIT, negative):
-        matching = [value for value in spellings if same(value, fold(name))]
-        labels[values.is_in(matching).fill_null(False).to_numpy()] = label
+    # A column has few distinct cells, so each is read once.
+    distinct = column.cells.unique()
+    labels = np.full(len(column.cells), UNLABELLED, dtype=np.int8)
+    is_unread = np.zeros(len(labels), np.bool_)
+    for at, value in enumerate(column._replace(cells=distinct).labels()):
+        if value is not None:
+            is_here = (column.cells == distinct[at : at + 1]).fill_null(False).to_numpy()
+            if same(value, fold(positive)) or same(value, fold(negative)):
+                labels[is_here] = FRAUD if same(value, fold(positive)) else LEGIT
+            else:
+                is_unread |= is_here
     column.refuse(
-        pl.Series(labels == UNLABELLED) & column.text().is_not_null(),
-        f"is not a label: expected {expected}. Correct or empty the cell.",
+        pl.Series(is_unread), f"is not a label: expected {expected}. Correct or empty the cell."
     )
     return labels

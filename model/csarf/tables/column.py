@@ -58,6 +58,8 @@ class Column(NamedTuple):
 
     def ids(self) -> pl.Series:
         """Text, missing only where empty. `17.0` is the id `17` after a trip through floats."""
+        if self.cells.dtype.is_integer():
+            return self.cells.cast(pl.String)
         text = self._trimmed()
         self.refuse(
             text.str.contains(_ROUNDED_ID),

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 
+import numpy as np
 import polars as pl
 
 from csarf.tables.column import Column
@@ -84,6 +85,8 @@ def number_styles(
 def read_numbers(column: Column, style: NumberStyle, advice: str) -> pl.Series:
     """Return finite numbers and nulls. `advice` ends the message about a cell that is neither."""
     numbers = parse_numbers(column, style)
+    if np.isfinite(numbers.to_numpy()).all():  # as nearly always
+        return numbers
     if numbers.null_count() > column.cells.null_count():
         unread = numbers.is_null() & _text(column).is_not_null()
         example = f"-1234{style.decimal_mark or '.'}56"
@@ -96,7 +99,8 @@ def parse_numbers(column: Column, style: NumberStyle) -> pl.Series:
     """Return numbers, with null for every cell that isn't one."""
     cells = column.cells
     if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
-        return cells.cast(pl.Float64).fill_nan(None)
+        numbers = cells.cast(pl.Float64)
+        return numbers.fill_nan(None) if np.isnan(numbers.to_numpy()).any() else numbers
     if cells.dtype == pl.String and (
         style.decimal_mark == "." or not cells.str.contains(".", literal=True).any()
     ):

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from csarf.decisions.policy import LARGEST_AMOUNT
 from csarf.errors import InputError
 from csarf.inputs.labels import Classes
 from csarf.tables.batch import Batch, RowNumbers
@@ -137,6 +138,11 @@ class Table:
             return raw[self._spelt[name]] if name in self._spelt else absent
 
         features = {name: self._numbers(column(name)) for name in layout.numeric}
+        if layout.amount in features:
+            column(layout.amount).refuse(
+                features[layout.amount].abs() >= LARGEST_AMOUNT,
+                "is too large for an amount. Correct or empty the cell.",
+            )
         features |= {name: self._categories(column(name)) for name in layout.categorical}
         if layout.label is None:
             labels = np.full(len(some.cells), UNLABELLED, dtype=np.int8)

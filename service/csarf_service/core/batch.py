@@ -53,6 +53,7 @@ class Batch(NamedTuple):
         arrivals: ArrayLike = (),
         labels: ArrayLike = (),
         values: Floats | None = None,
+        keys: Keys | None = None,
     ) -> "Batch":
         """Transactions that aren't scored yet, or labels if there are no `values`."""
         size = len(ids)
@@ -61,7 +62,7 @@ class Batch(NamedTuple):
         reasons.fill(())
         return cls(
             ids=np.asarray(ids, object),
-            keys=keys_of(ids),
+            keys=keys_of(ids) if keys is None else keys,
             times=np.asarray(times, np.float64),
             arrivals=np.asarray(arrivals, np.float64),
             labels=np.asarray(labels, np.int8),

@@ -1,7 +1,9 @@
 """A file played through the service's own pipeline, with labels that come at once or late."""
 
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -55,22 +57,23 @@ class _Player:
 
     def play(self, batches: Iterable[tables.Batch]) -> Backtest:
         pipeline, config, schema = self._pipeline, self._config, self._config.fields
-        schedule = Schedule()
-        for rows in batches:
-            # A made id can't be one of the file's, whose ids have no spaces around them.
-            rows = rows._replace(ids=row_ids(rows, " "))
-            batch = _as_transactions(schema, rows, with_labels=not pipeline.ledger)
-            if pipeline.ledger:
-                due, order = schedule.mix(rows)
-                batch = Batch.concatenate([batch, _as_labels(schema, due)]).take(order)
+        schedule, parameters = Schedule(), pipeline.model.parameters
+        pipeline.model.retune(replace(parameters, n_jobs=-1))  # which changes no result
+        for batch in _read_ahead(_events(config, batches, schedule)):
             self._feed(batch)
+        pipeline.model.retune(parameters)
 
         if (ledger := pipeline.ledger) and config.labels:
             pipeline.is_paused = True  # what is still due is graded, and not learned
-            for due in schedule.rest():
-                self._feed(_as_labels(schema, due))
+            # No transaction moves the clock now, so those that come too late are put last.
+            longest = config.labels.maturity if config.labels.missing == "ignore" else np.inf
+            rest, is_in_time = list(schedule.rest()), pl.col("delay") <= longest
+            for due in rest:
+                self._feed(_as_labels(schema, due.filter(is_in_time)))
             ledger.set_clock(ledger.now + config.labels.maturity + 1)
             self._learn(Batch.of(schema))
+            for due in rest:
+                self._feed(_as_labels(schema, due.filter(~is_in_time)))
 
         labels, is_repeat = self._labels_by_row()
         run = Run(
@@ -123,14 +126,32 @@ class _Player:
         return labels, is_repeat
 
 
-def _as_transactions(schema: Schema, rows: tables.Batch, with_labels: bool) -> Batch:
-    assert rows.ids is not None
-    values = encode_table(rows.features, dict(schema.kinds)).values
-    times = np.zeros(len(values)) if rows.times is None else np.nan_to_num(rows.times)
-    labels = rows.labels if with_labels else np.full(len(values), UNLABELLED)
-    return Batch.of(schema, rows.ids.to_list(), times, times, labels, np.ascontiguousarray(values))
+def _events(config: Config, batches: Iterable[tables.Batch], schedule: Schedule) -> Iterator[Batch]:
+    """The transactions, among the labels that are due before the last of them."""
+    schema = config.fields
+    for rows in batches:
+        # A made id can't be one of the file's, whose ids have no spaces around them.
+        ids, size = row_ids(rows, " ").to_list(), len(rows.labels)
+        values = np.ascontiguousarray(encode_table(rows.features, dict(schema.kinds)).values)
+        times = np.zeros(size) if rows.times is None else np.nan_to_num(rows.times)
+        labels = np.full(size, UNLABELLED) if config.labels else rows.labels
+        batch = Batch.of(schema, ids, times, times, labels, values)
+        if config.labels:
+            due, order = schedule.mix(rows, pl.Series(batch.keys))
+            batch = Batch.concatenate([batch, _as_labels(schema, due)]).take(order)
+        yield batch
 
 
 def _as_labels(schema: Schema, due: pl.DataFrame) -> Batch:
-    times = due["time"].to_numpy()
-    return Batch.of(schema, due["id"].to_list(), times, times, due["label"].to_numpy())
+    """Their keys stand in for their ids."""
+    keys, labels, times = (due[name].to_numpy() for name in ("id", "label", "time"))
+    return Batch.of(schema, np.full(len(due), "", object), times, times, labels, keys=keys)
+
+
+def _read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """The next batch is read on a thread, while the kernels work on this one."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, batches, None)
+        while batch := coming.result():
+            coming = reader.submit(next, batches, None)
+            yield batch

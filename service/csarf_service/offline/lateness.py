@@ -19,6 +19,11 @@ def batches_of(path: Path, table: Table, delay: float | None) -> Iterator[Batch]
     return _checked(path, delayed(table.batches(), delay))
 
 
+def labels_of(path: Path, table: Table, delay: float | None) -> Iterator[Batch]:
+    """As `batches_of`, but in the file's order and without the features, which is quicker."""
+    return _checked(path, delayed(table.batches_in_file_order(features=()), delay))
+
+
 def delayed(batches: Iterable[Batch], delay: float | None) -> Iterator[Batch]:
     for batch in batches:
         if delay is None or batch.times is None:

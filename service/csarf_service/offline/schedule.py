@@ -12,7 +12,6 @@ from csarf.engine.layout import UNLABELLED, Indices
 from csarf.tables import Batch
 
 _LABELS_AT_ONCE = 8192
-_NO_LABELS = pl.DataFrame(schema={"id": pl.String, "label": pl.Int8, "time": pl.Float64})
 
 
 class Schedule:
@@ -21,17 +20,20 @@ class Schedule:
     def __init__(self) -> None:
         # A heap of each batch's labels in order of time, by their first time and batch number.
         self._held: list[tuple[float, int, pl.DataFrame]] = []
+        self._no_labels = pl.DataFrame()
         self._numbers = itertools.count()
 
-    def mix(self, batch: Batch) -> tuple[pl.DataFrame, Indices]:
+    def mix(self, batch: Batch, ids: pl.Series) -> tuple[pl.DataFrame, Indices]:
         """The labels that fall due before the batch's last row, and the order of the two together.
 
-        The order numbers the transactions first. The batch needs ids, label times, and times that
+        The order numbers the transactions first. The batch needs label times, and times that
         never go back.
         """
         assert batch.times is not None
         assert batch.label_times is not None
-        labels = pl.DataFrame({"id": batch.ids, "label": batch.labels, "time": batch.label_times})
+        labels = pl.DataFrame({"id": ids, "label": batch.labels, "time": batch.label_times})
+        labels = labels.with_columns(delay=batch.label_times - batch.times)
+        self._no_labels = labels.clear()
         will_come = (batch.labels != UNLABELLED) & ~np.isnan(batch.label_times)
         self._hold(next(self._numbers), labels.filter(will_come).sort("time", maintain_order=True))
 
@@ -40,14 +42,14 @@ class Schedule:
 
     def rest(self) -> Iterator[pl.DataFrame]:
         """The labels that are still due after the last transaction."""
-        return self._take_before(math.inf).iter_slices(_LABELS_AT_ONCE)
+        return self._take_before(math.inf).iter_slices(_LABELS_AT_ONCE) if self._held else iter(())
 
     def _hold(self, number: int, labels: pl.DataFrame) -> None:
         if len(labels):
             heapq.heappush(self._held, (labels["time"][0], number, labels))
 
     def _take_before(self, time: float) -> pl.DataFrame:
-        parts = {-1: _NO_LABELS}
+        parts = {-1: self._no_labels}
         while self._held and self._held[0][0] < time:
             _, number, labels = heapq.heappop(self._held)
             n_due = int(labels["time"].to_numpy().searchsorted(time))

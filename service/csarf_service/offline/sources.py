@@ -52,6 +52,8 @@ def file_digest(path: Path) -> str:
 
 def row_ids(batch: Batch, prefix: str) -> pl.Series:
     """A row's own id, or else one that the next replay of this file makes again."""
+    if batch.ids is not None and not batch.ids.has_nulls():
+        return batch.ids
     made = f"{prefix}-" + pl.Series(batch.rows + 1).cast(pl.String)
     return made if batch.ids is None else batch.ids.fill_null(made)
 
@@ -81,12 +83,12 @@ def _messages(batches: Iterable[Batch], prefix: str, schema: Schema) -> Iterator
     """Labels go with their transactions, unless they have times of their own."""
     schedule = Schedule()
     for batch in batches:
-        named = batch._replace(ids=row_ids(batch, prefix))
+        named = batch._replace(ids=(ids := row_ids(batch, prefix)))
         transactions = _transaction_messages(named, schema)
         if batch.label_times is None:
             yield from transactions
         else:
-            due, order = schedule.mix(named)
+            due, order = schedule.mix(named, ids)
             yield from map([*transactions, *_label_messages(due, schema)].__getitem__, order)
     for due in schedule.rest():
         yield from _label_messages(due, schema)

@@ -8,12 +8,13 @@ import polars as pl
 import pytest
 from sklearn.metrics import precision_recall_curve
 
-from csarf.evaluation.run import Graded, run_models
 from csarf.evaluation.report import curves, figures, page
-from csarf.forest.catalog import parameters_of
-from csarf.forest.model import Model
+from csarf.evaluation.run import Graded
 from csarf.quality.metrics import Confusion
 from csarf.tables import ColumnChoices, infer_table
+from csarf_service.config import Config
+from csarf_service.config.template import schema_of
+from csarf_service.offline.backtest import run_backtest
 
 MARKUP = "<b>bold</b> & {{ 7 * 7 }}"
 FLIP = 4000
@@ -46,8 +47,11 @@ def table(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def runs(table):
-    models = [Model(parameters_of(name)) for name in ("csarf-calibrated", "arf")]
-    return run_models(models, table.layout, table.batches(), warmup=1000)
+    def run(name):
+        config = Config.model_validate({"schema": schema_of(table.layout), "model": {"name": name}})
+        return replace(run_backtest(config, table.batches()).run, warmup=1000)
+
+    return [run("csarf-calibrated"), run("arf")]
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,10 @@ import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from csarf.tables import ColumnChoices, find_repeats, infer_table
+from csarf.tables import ColumnChoices, infer_table
+from csarf_service.config import Config
+from csarf_service.config.template import schema_of
+from csarf_service.offline.backtest import run_backtest
 
 ROWS = st.tuples(
     st.none() | st.integers(0, 5),
@@ -36,11 +39,12 @@ def test_rows_come_by_time_and_an_id_keeps_its_last_label(tmp_path_factory, rows
         graded[own] = label if is_news else graded[own]
 
     table = table_of(tmp_path_factory.mktemp("order"), rows)
-    (batch,), repeats = table.batches(), find_repeats(table)
+    (batch,) = table.batches()
+    backtest = run_backtest(Config.model_validate({"schema": schema_of(table.layout)}), [batch])
 
     assert batch.rows.tolist() == batch.features["x"].to_list() == order
-    assert (repeats.learned if repeats else batch.labels).tolist() == learned
-    assert (repeats.graded if repeats else batch.labels).tolist() == graded
+    assert backtest.run.model.view().n_learned == (learned.count(0), learned.count(1))
+    assert backtest.run.labels.tolist() == graded
 
 
 def test_a_file_that_is_oldest_first_is_not_held_in_memory(tmp_path):

@@ -134,8 +134,10 @@ def test_a_repeated_id_is_graded_once(answers):
     assert predictions["label"][10:].equals(ROWS["label"][10:])
 
 
-def test_a_file_shorter_than_the_delay_is_refused(evaluate):
-    result = evaluate("--time", "ts", "--label-delay", "7d", status=2)
+def test_a_file_shorter_than_the_delay_is_refused(csarf):
+    timed_payments(2000).drop("known").write_csv("rows.csv")
+    flags = "--label", "label", "--time", "ts", "--label-delay", "7d"
+    result = csarf("evaluate", "rows.csv", *flags, status=2)
 
     assert "ends before any label is due" in result.err
     assert result.out == ""
@@ -256,3 +258,9 @@ def test_replay_refuses_late_labels_that_the_service_would_lose(csarf, topics, s
     Path("csarf.toml").write_text(f'[schema]\nnumeric = ["amount"]\n{settings}')
 
     assert fault in csarf("replay", "rows.csv", "--label-delay", "1h", status=2).err
+
+
+def test_an_amount_that_would_swallow_the_money_figures_is_refused(evaluate):
+    rows = changed("amount", ROW == 5, pl.lit(1.7e308))
+
+    assert "data row 6, column 'amount'" in evaluate("--amount", "amount", rows=rows, status=2).err

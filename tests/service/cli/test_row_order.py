@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from csarf_service.core.pipeline import Pipeline
+from csarf_service.core.pipeline import LearningPipeline
 from tests.service.samples import config, payments, records
 
 START = 1_707_782_400  # 13 February 2024, day 45,335 to a spreadsheet
@@ -87,7 +87,7 @@ def test_ids_that_come_again_with_other_labels_are_graded_as_the_service_does(an
         id=pl.Series(rng.integers(400, size=600)).cast(pl.String),
         label=pl.when(pl.Series(rng.random(600) < 0.8)).then("label"),
     )
-    pipeline = Pipeline(config({"time": "ts"}))
+    pipeline = LearningPipeline(config({"time": "ts"}))
     pipeline.process(records(rows.to_dicts()))
 
     quality, predictions = answers(rows, "--warmup", 0)

@@ -22,11 +22,16 @@ def test_the_order_is_by_time_then_transactions_then_row_for_any_batch_size(rows
     transactions = [(time, False, row) for row, time in enumerate(times)]
     late = [(t, True, row) for row, t in enumerate(label_times) if labels[row] >= 0 and t >= 0]
 
-    schedule = Schedule(lambda due: [(time, True, int(id_)) for id_, _, time in due.iter_rows()])
-    mixed = []
+    def listed(due):
+        return [(time, True, int(id_)) for id_, _, time, _ in due.iter_rows()]
+
+    schedule, mixed = Schedule(), []
     for start in range(0, len(rows), size):
         at = slice(start, start + size)
-        batch = Batch(start, pl.DataFrame(), labels[at], ids[at], times[at], label_times[at])
-        mixed += schedule.mix(batch, transactions[at])
+        batch = Batch(start, pl.DataFrame(), labels[at], None, times[at], label_times[at])
+        due, order = schedule.mix(batch, ids[at])
+        mixed += map((transactions[at] + listed(due)).__getitem__, order)
+    for due in schedule.rest():
+        mixed += listed(due)
 
-    assert [*mixed, *schedule.rest()] == sorted(transactions + late)
+    assert mixed == sorted(transactions + late)

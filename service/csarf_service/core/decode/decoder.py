@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from csarf.decisions.policy import LARGEST_AMOUNT
 from csarf.engine.layout import UNLABELLED
 from csarf_service.config import Schema
 from csarf_service.core.batch import Batch
@@ -42,6 +43,10 @@ class Decoder:
         """`made_id` names the message at an index, if that has no id of its own."""
         schema, errors = self.schema, Errors()
         values, (ids, labels, *rest), n_unknown = self._transactions.read(payloads, errors)
+        if schema.amount:
+            amounts = np.abs(values[:, schema.numeric.index(schema.amount)])
+            for at in np.flatnonzero(amounts >= LARGEST_AMOUNT).tolist():
+                errors.setdefault(at, invalid(schema.amount, f"under {LARGEST_AMOUNT:.0e} in size"))
         if not may_have_labels:
             columns.convert(self._refuse_label, labels, errors)
         categories = dict(zip(schema.categorical, rest, strict=False))
