@@ -164,7 +164,7 @@ def _labels() -> list[Panel]:
     return [
         lines(
             "Pending transactions",
-            "What is on disk under [labels], whose three states together count for max_pending.",
+            "The ledger's rows by state, whose total labels.max_rows limits.",
             COUNT,
             {"{{state}}": "max by (state) (csarf_pending)"},
         ),
@@ -192,13 +192,34 @@ def _labels() -> list[Panel]:
         ),
         lines(
             "Waits that ended unmatched",
-            "Transactions and early labels that reached maturity, or were dropped at max_pending.",
+            "Transactions and early labels that reached maturity, or were dropped at max_rows.",
             PER_SECOND,
             {
                 "matured, {{outcome}}": rate("csarf_expired_total", by="outcome"),
                 "evicted, {{state}}": rate("csarf_evicted_total", by="state"),
             },
             width=12,
+        ),
+        lines(
+            "Sample share",
+            "The share of waiting transactions that keep their features, and so can be learned.",
+            SHARE,
+            {"share": "max(csarf_sample_share)"},
+        ).max(1),
+        lines(
+            "Time outliers",
+            "Records dated over a day from the ledger's clock, or over a day after their arrival.",
+            PER_SECOND,
+            {
+                "far from the clock": rate("csarf_time_outliers_total"),
+                "in the future": rate("csarf_future_times_total"),
+            },
+        ),
+        lines(
+            "Clock jumps",
+            "Steps of over a day that the ledger's clock has followed since the learner started.",
+            COUNT,
+            {"jumps": "max(csarf_clock_jumps_total)"},
         ),
     ]
 
@@ -354,19 +375,20 @@ def _health() -> list[Panel]:
             {"age": "max(csarf_checkpoint_age_seconds)"},
         ),
         lines(
-            "Dropped scores",
-            "REST scores that were answered but never reached Kafka.",
-            PER_SECOND,
-            {"{{instance}}": rate("csarf_served_dropped_total", by="instance")},
+            "Spool",
+            "REST scores on each instance's disk, which pile up while the broker is away.",
+            BYTES,
+            {"{{instance}}": "csarf_spool_bytes"},
             width=12,
         ),
         lines(
             "Lost records",
-            "Records deleted unread, and partitions found replaced, since each instance started.",
+            "Records deleted unread, partitions replaced and spool files damaged, since each start.",
             COUNT,
             {
                 "records": "sum(csarf_lost_records_total)",
                 "partitions": "sum(csarf_replaced_partitions_total)",
+                "spool files": "sum(csarf_served_dropped_total)",
             },
             width=12,
         ),

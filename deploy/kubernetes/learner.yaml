@@ -1,3 +1,5 @@
+# Sized for a config without [labels]. With it, the defaults at 100 transactions a second need 16Gi
+# of memory and 150Gi of storage: see docs/deploy.md#kubernetes before the volume is created.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:

@@ -34,8 +34,9 @@ spec:
               exec:
                 command: [sleep, "5"]
       volumes:
+        # Holds the spool, the cached model and the kernels, and is deleted with the pod.
         - name: state
-          emptyDir: {sizeLimit: 1Gi}
+          emptyDir: {sizeLimit: 2Gi}
 ---
 apiVersion: v1
 kind: Service

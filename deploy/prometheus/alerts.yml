@@ -84,11 +84,36 @@ groups:
           summary: The last checkpoint was {{ $value | humanizeDuration }} ago.
           runbook_url: docs/runbook.md#csarfcheckpointstale
 
-      - alert: CsarfServedDropped
-        expr: increase(csarf_served_dropped_total{job="csarf"}[15m]) > 0
+      # Sent scores stay on disk until their file of 4 MB is complete, so a healthy spool isn't empty.
+      - alert: CsarfSpoolBacklog
+        expr: csarf_spool_bytes{job="csarf"} > 20e6
+        for: 10m
         labels: {severity: warning}
         annotations:
-          summary: Scores that {{ $labels.instance }} gave over REST never reached Kafka.
+          summary: "REST scores are piling up on the disk of {{ $labels.instance }}."
+          runbook_url: docs/runbook.md#csarfspoolbacklog
+
+      # `for` outlasts the window, so one burst of refusals is silent.
+      - alert: CsarfScoringRefused
+        expr: |
+          sum by (job, instance) (
+            increase(csarf_http_request_duration_seconds_count{job="csarf", route=~"/v1/score.*", status="503"}[2m])
+          ) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} answers scoring requests with 503."
+          runbook_url: docs/runbook.md#csarfscoringrefused
+
+      # Damage is mostly found at a start, before the first scrape, where increase() can't see it.
+      - alert: CsarfServedDropped
+        expr: |
+          increase(csarf_served_dropped_total{job="csarf"}[15m]) > 0
+          or (csarf_served_dropped_total{job="csarf"} > 0
+            unless last_over_time(csarf_served_dropped_total{job="csarf"}[1d] offset 15m))
+        labels: {severity: warning}
+        annotations:
+          summary: A spool file on {{ $labels.instance }} is damaged, so some REST scores never reached Kafka.
           runbook_url: docs/runbook.md#csarfserveddropped
 
       # A loss is mostly found at a start, before the first scrape, where increase() can't see it.
@@ -145,13 +170,29 @@ groups:
           summary: Learning is suspended, because only frauds get labels.
           runbook_url: docs/runbook.md#csarflearningsuspended
 
+      # If you mean to sample, lower the 1 to a little under the share that you expect.
+      - alert: CsarfLedgerSampling
+        expr: min by (job) (csarf_sample_share{job="csarf"}) < 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The ledger is sampling, so only {{ $value | humanizePercentage }} of waiting transactions will be learned."
+          runbook_url: docs/runbook.md#csarfledgersampling
+
       # Settled transactions go first, and losing those is no fault.
       - alert: CsarfPendingEvicted
         expr: sum by (job) (increase(csarf_evicted_total{job="csarf", state="waiting"}[15m])) > 0
         labels: {severity: warning}
         annotations:
-          summary: At labels.max_pending, transactions are dropped before their labels come.
+          summary: At labels.max_rows, waiting transactions are dropped ungraded.
           runbook_url: docs/runbook.md#csarfpendingevicted
+
+      - alert: CsarfClockJumped
+        expr: sum by (job) (increase(csarf_clock_jumps_total{job="csarf"}[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The transactions' times jumped by over a day, and the ledger's clock followed.
+          runbook_url: docs/runbook.md#csarfclockjumped
 
   - name: csarf-data
     interval: 1m  # these read days of samples
@@ -173,6 +214,16 @@ groups:
         annotations:
           summary: Over 0.1% of records are refused as {{ $labels.reason }}.
           runbook_url: docs/runbook.md#csarfdeadletters
+
+      - alert: CsarfTimeOutliers
+        expr: |
+          increase(csarf_time_outliers_total{job="csarf"}[15m]) > 10
+          > 0.01 * increase(csarf_consumed_total{job="csarf"}[15m])
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Over 1% of records are dated over a day from the ledger's clock.
+          runbook_url: docs/runbook.md#csarftimeoutliers
 
       # Each feature is held to its own usual presence, since some are optional.
       # The second half is a feature with no usual presence: misspelt, or gone for a day.

@@ -62,6 +62,13 @@ def test_a_pod_is_restricted_and_has_the_volumes_that_it_mounts(built, role):
     assert container["resources"]["requests"].keys() == {"cpu", "memory"}
 
 
+def test_a_full_spool_leaves_half_of_a_scorers_volume_free(built):
+    volumes = {v["name"]: v for v in spec_of(built, "scorer")["template"]["spec"]["volumes"]}
+    limit = int(volumes["state"]["emptyDir"]["sizeLimit"].removesuffix("Gi")) * 2**30
+
+    assert load_config(FOLDER / "csarf.toml").state.max_spool_mb * 1e6 <= limit / 2
+
+
 def test_requests_and_the_disruption_budget_go_to_the_scorers_only(built):
     scorers, learner = (spec_of(built, role)["template"] for role in ("scorer", "learner"))
     budget = built["PodDisruptionBudget", "csarf-scorer"]["spec"]["selector"]["matchLabels"]

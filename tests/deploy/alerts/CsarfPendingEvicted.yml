@@ -16,6 +16,6 @@ tests:
         exp_alerts:
           - exp_labels: {job: csarf, severity: warning}
             exp_annotations:
-              summary: At labels.max_pending, transactions are dropped before their labels come.
+              summary: At labels.max_rows, waiting transactions are dropped ungraded.
               runbook_url: docs/runbook.md#csarfpendingevicted
       - {eval_time: 26m, alertname: CsarfPendingEvicted, exp_alerts: []}

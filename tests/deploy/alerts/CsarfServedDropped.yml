@@ -2,11 +2,11 @@ rule_files: [../../../deploy/prometheus/alerts.yml]
 evaluation_interval: 1m
 
 tests:
-  - name: scores are dropped once
+  - name: a damaged file is found
     interval: 1m
     input_series:
       - series: csarf_served_dropped_total{job="csarf", instance="a"}
-        values: 0x4 40x30
+        values: 0x4 1x30
     alert_rule_test:
       - {eval_time: 4m, alertname: CsarfServedDropped, exp_alerts: []}
       - eval_time: 5m
@@ -14,14 +14,29 @@ tests:
         exp_alerts:
           - exp_labels: {job: csarf, instance: a, severity: warning}
             exp_annotations:
-              summary: Scores that a gave over REST never reached Kafka.
+              summary: A spool file on a is damaged, so some REST scores never reached Kafka.
               runbook_url: docs/runbook.md#csarfserveddropped
       - {eval_time: 21m, alertname: CsarfServedDropped, exp_alerts: []}
 
-  - name: a restart clears old drops
+  - name: it is found before the first scrape
     interval: 1m
     input_series:
       - series: csarf_served_dropped_total{job="csarf", instance="a"}
-        values: 40x4 0x10
+        values: 1x30
     alert_rule_test:
-      - {eval_time: 6m, alertname: CsarfServedDropped, exp_alerts: []}
+      - eval_time: 1m
+        alertname: CsarfServedDropped
+        exp_alerts:
+          - exp_labels: {job: csarf, instance: a, severity: warning}
+            exp_annotations:
+              summary: A spool file on a is damaged, so some REST scores never reached Kafka.
+              runbook_url: docs/runbook.md#csarfserveddropped
+      - {eval_time: 16m, alertname: CsarfServedDropped, exp_alerts: []}
+
+  - name: a restart clears an old count
+    interval: 1m
+    input_series:
+      - series: csarf_served_dropped_total{job="csarf", instance="a"}
+        values: 1x19 0x10
+    alert_rule_test:
+      - {eval_time: 22m, alertname: CsarfServedDropped, exp_alerts: []}
