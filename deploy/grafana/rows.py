@@ -383,7 +383,7 @@ def _health() -> list[Panel]:
         ),
         lines(
             "Lost records",
-            "Records deleted unread, partitions replaced and spool files damaged, since each start.",
+            "Records deleted unread, partitions replaced and spool files damaged since a start.",
             COUNT,
             {
                 "records": "sum(csarf_lost_records_total)",
