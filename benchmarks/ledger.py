@@ -3,6 +3,7 @@
 Every row keeps its features and is learned, so that no sampling flatters the rate. Needs Linux.
 """
 
+import bisect
 import contextlib
 import itertools
 import re
@@ -36,7 +37,7 @@ class Run:
         self._stream, self._missing, self._lag = stream, missing, size // 3
         self._feeder, self._n_rows = Feeder(stream), size
         self._bodies = [line[1 : line.rindex(b',"label"')] for line in self._feeder.lines]
-        self._labels = stream.labels.tolist()
+        self._labels, self._labelled_after = stream.labels.tolist(), []
         self.settings = self._feeder.settings | {"state": {"directory": str(folder)}}
         self.settings["schema"]["time"] = "ts"
         if missing:
@@ -83,10 +84,13 @@ class Run:
             yield "transactions", b"%b%b}" % (head, body), 0
             earlier = row - self._lag // (2 if self._missing == "legit" else 1)
             if (label := self._labels[earlier % n_lines]) or self._missing == "ignore":
+                self._labelled_after.append(row)
                 yield "labels", b'{"id":"t%d","ts":%d,"label":%d}' % (earlier, _time(row), label), 0
 
     def _count_done(self) -> int:
-        return processes.count_consumed(self._port)
+        """By the scores, since scraping the service this often would slow it."""
+        n_scores = self._feeder.count_scores()
+        return n_scores + bisect.bisect_left(self._labelled_after, self.size + n_scores)
 
     def _fill(self, folder: Path) -> None:
         """As if served elsewhere, and with learning paused, since the model would only slow it."""

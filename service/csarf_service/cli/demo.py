@@ -26,28 +26,21 @@ _SIMULATOR_SETTINGS = {
 _SIMULATOR_GRACE, _FILE_GRACE = 300.0, 30 * DAY
 
 
+@options.with_flag_groups
 def demo(
+    columns: options.ColumnFlags,
     data: Annotated[Path | None, Option(help="A file to feed, in place of the simulator.")] = None,
     label: Annotated[str | None, options.LABEL] = None,
     port: options.Port = None,
     rate: options.Rate = 2000,
     label_delay: options.LabelDelay = None,
-    positive: options.Positive = None,
-    id_: options.Id = None,
-    time: options.Time = None,
-    amount: options.Amount = None,
-    ignore: options.Ignore = None,
-    categorical: options.Categorical = None,
-    keep: options.Keep = None,
-    time_format: options.TimeFormat = None,
 ) -> None:
     """Run the whole service on an embedded broker, fed by a payments simulator or by a file."""
-    columns = positive, id_, time, amount, ignore, categorical, keep, time_format
     n_rows: int | None
     if data and label:
-        if label_delay is not None and not time:
+        if label_delay is not None and not columns.time:
             raise InputError("--label-delay with --data needs --time, the file's time column.")
-        table = tables.infer(data, label, *columns)
+        table = tables.infer(data, label, columns)
         schema = schema_of(table.layout)
         coverage = tables.check_all_rows(lateness.batches_of(data, table, label_delay))
         if coverage.is_skewed_to_fraud:
@@ -56,7 +49,7 @@ def demo(
         n_rows, example = coverage.n_rows, first.features.row(0, named=True)
     elif data:
         raise InputError("--data needs --label, the column that says which rows are fraud.")
-    elif label or any(columns):
+    elif label or any(vars(columns).values()):
         raise InputError("--label and the other column flags need --data, the file to read.")
     else:
         schema, n_rows, example = sources.SIMULATOR_SCHEMA, None, EXAMPLE
@@ -83,5 +76,5 @@ def demo(
         else:
             config = build_config(settings | _SIMULATOR_SETTINGS, fixed)
             messages = sources.from_simulator(config.fields, rate, label_delay)
-        with Service(Start(config)) as service, DemoRunner(service, config.kafka, n_rows) as show:
-            service.serve(on_ready=lambda: show.start(messages, rate, example))
+        with Service(Start(config)) as service, DemoRunner(service, config.kafka, n_rows) as runner:
+            service.serve(on_ready=lambda: runner.start(messages, rate, example))

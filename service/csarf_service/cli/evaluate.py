@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -11,153 +12,46 @@ import polars as pl
 from typer import Option
 
 from csarf import modelfile
-from csarf.decisions.policy import SAVINGS
 from csarf.errors import InputError
 from csarf.evaluation.report.predictions import write_predictions
 from csarf.evaluation.run import Run, require_both_classes
-from csarf.forest.catalog import DEFAULT_NAME, NAMES
-from csarf.forest.parameters import OBJECTIVES
 from csarf.tables import Batch, Table
 from csarf.tables.source import blaming
 from csarf_service.cli.shared import options, outputs, results, tables
-from csarf_service.cli.shared.backtest_flags import BacktestFlags, Missing
+from csarf_service.cli.shared.backtest_flags import BacktestFlags
 from csarf_service.cli.shared.runs import with_instant_labels, with_late_labels, without_delay
 from csarf_service.logs import stderr
 from csarf_service.offline import sources
 
-_RESULTS, _MONEY = "Results", "Money"
 _IDS_AT_ONCE = 65_536
+_result = partial(Option, rich_help_panel="Results")
+_WARMUP = "The first rows, which are learned but not graded."
+_DEFAULT_WARMUP = "1000, or until the first late label is learned"
 
-Models = Annotated[
-    list[str] | None,
-    Option(
-        "--model",
-        metavar="NAME",
-        help=f"One of {', '.join(NAMES)}. Repeat it to compare several.",
-        show_default=DEFAULT_NAME,
-    ),
-]
-Seed = Annotated[int, Option(help="The same seed gives the same results.")]
-Warmup = Annotated[
-    int | None,
-    Option(
-        min=0,
-        help="The first rows, which are learned but not graded.",
-        show_default="1000, or until the first late label is learned",
-    ),
-]
-Objective = Annotated[
-    str | None,
-    Option(
-        help=f"What csarf-calibrated decides for: {', '.join(OBJECTIVES)} or {SAVINGS}.",
-        show_default="f1",
-    ),
-]
-MaxAlertRate = Annotated[
-    float | None,
-    Option(
-        metavar="SHARE",
-        help="Flag at most this share of rows, such as 0.005.",
-        rich_help_panel=_MONEY,
-    ),
-]
-ReviewCost = Annotated[
-    float | None,
-    Option(metavar="COST", help="Of one review, in the amount's currency.", rich_help_panel=_MONEY),
-]
-FalseBlock = Annotated[
-    float | None,
-    Option(
-        metavar="COST",
-        help="Of blocking a good customer. Without it, nothing is blocked.",
-        rich_help_panel=_MONEY,
-    ),
-]
-Maturity = Annotated[
-    float | None,
-    Option(
-        parser=options.seconds,
-        metavar="DURATION",
-        help="How long a row waits for its label.",
-        show_default="30d",
-        rich_help_panel=options.LATE_LABELS,
-    ),
-]
-MissingLabel = Annotated[
-    Missing | None,
-    Option(
-        help="What becomes of a row with no label by then.",
-        show_default="ignore",
-        rich_help_panel=options.LATE_LABELS,
-    ),
-]
-Beta = Annotated[
-    float | None,
-    Option(help="Add F-beta; 2 favours recall and 0.5 precision.", rich_help_panel=_RESULTS),
-]
-AsJson = Annotated[
-    bool, Option("--json", help="Print JSON in place of the table.", rich_help_panel=_RESULTS)
-]
-Predictions = Annotated[
-    Path | None,
-    Option(metavar="CSV", help="Write one model's answer for each row.", rich_help_panel=_RESULTS),
-]
-Report = Annotated[
-    Path | None, Option(metavar="HTML", help="Write a page of plots.", rich_help_panel=_RESULTS)
-]
-Save = Annotated[
-    Path | None,
-    Option(
-        metavar="MODEL",
-        help="Write one model, for the service to start from.",
-        rich_help_panel=_RESULTS,
-    ),
-]
+Warmup = Annotated[int | None, Option(min=0, help=_WARMUP, show_default=_DEFAULT_WARMUP)]
+Beta = Annotated[float | None, _result(help="Add F-beta; 2 favours recall and 0.5 precision.")]
+AsJson = Annotated[bool, _result("--json", help="Print JSON in place of the table.")]
+Predictions = Annotated[Path | None, _result(metavar="CSV", help="Write each row's answer.")]
+Report = Annotated[Path | None, _result(metavar="HTML", help="Write a page of plots.")]
+Save = Annotated[Path | None, _result(metavar="MODEL", help="Write the model, for the service.")]
 
 
+@options.with_flag_groups
 def evaluate(
     file: options.File,
     label: options.Label,
-    names: Models = None,
-    seed: Seed = 1,
+    flags: BacktestFlags,
+    columns: options.ColumnFlags,
     warmup: Warmup = None,
-    objective: Objective = None,
-    max_alert_rate: MaxAlertRate = None,
-    review_cost: ReviewCost = None,
-    false_block: FalseBlock = None,
-    label_delay: options.LabelDelay = None,
-    label_time: options.LabelTime = None,
-    maturity: Maturity = None,
-    missing: MissingLabel = None,
     beta: Beta = None,
     as_json: AsJson = False,
     predictions: Predictions = None,
     report: Report = None,
     save: Save = None,
-    positive: options.Positive = None,
-    id_: options.Id = None,
-    time: options.Time = None,
-    amount: options.Amount = None,
-    ignore: options.Ignore = None,
-    categorical: options.Categorical = None,
-    keep: options.Keep = None,
-    time_format: options.TimeFormat = None,
 ) -> None:
     """Grade models on a file, without Kafka: each row is scored, and then learned."""
-    models = list(dict.fromkeys(names or [DEFAULT_NAME]))
-    flags = BacktestFlags(
-        models,
-        seed,
-        objective,
-        max_alert_rate,
-        review_cost,
-        false_block,
-        label_delay,
-        label_time,
-        maturity,
-        missing,
-    )
-    flags.check(time, amount)
+    models = flags.names
+    flags.check(columns.time, columns.amount)
     if beta is not None and not 0.001 <= beta <= 1000:
         raise InputError(f"--beta must be from 0.001 to 1,000, got {beta:g}.")
     if len(models) > 1 and (predictions or save):
@@ -165,8 +59,7 @@ def evaluate(
         raise InputError(f"{flag} takes one model, and --model names {len(models)}. Choose one.")
     outputs.check(file, {"--predictions": predictions, "--report": report, "--save": save})
 
-    columns = positive, id_, time, amount, ignore, categorical, keep, time_format, label_time
-    table = tables.infer(file, label, *columns, allow_frauds_only=missing == "legit")
+    table = tables.infer(file, label, columns, flags.label_time, flags.missing == "legit")
     configs = flags.configs(table.layout)
     warnings: list[str] = []
     if flags.labels:

@@ -15,11 +15,11 @@ from csarf.errors import InputError
 from csarf.evaluation.run import Run, step_after
 from csarf.forest.catalog import name_of
 from csarf.inputs.encoding import encode_table
+from csarf.tables.schedule import Schedule
 from csarf_service.config import Config, Schema
 from csarf_service.core.batch import Batch, amounts_in
 from csarf_service.core.counts import Counts
 from csarf_service.core.pipeline import LearningPipeline
-from csarf_service.offline.schedule import Schedule
 from csarf_service.offline.sources import row_ids
 from csarf_service.state.ledger_store import LedgerStore, Manifest
 

@@ -14,9 +14,9 @@ import polars as pl
 from csarf.engine.layout import FRAUD, LEGIT
 from csarf.evaluation import payments
 from csarf.tables import Batch, Layout
+from csarf.tables.schedule import Schedule
 from csarf_service.config import Schema
 from csarf_service.offline.lateness import delayed
-from csarf_service.offline.schedule import Schedule
 
 _TICK_SECONDS, _MOST_PER_TICK = 0.1, 1000
 

@@ -2,39 +2,54 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from typer import Option
 
 from csarf.decisions.policy import SAVINGS
 from csarf.errors import InputError
-from csarf.forest.catalog import DEFAULT_NAME, parameters_of
+from csarf.forest.catalog import DEFAULT_NAME, NAMES, parameters_of
 from csarf.forest.parameters import OBJECTIVES
 from csarf.tables import Layout
 from csarf.tables.coverage import LabelCoverage
-from csarf_service.cli.shared import late_labels
+from csarf_service.cli.shared import late_labels, options
 from csarf_service.config import Config, Labels
 from csarf_service.config.sections import MOST_RECENT_IDS
 from csarf_service.config.template import schema_of
 from csarf_service.config.values import DAY
 from csarf_service.offline.lateness import check_delay
 
-Missing = Literal["ignore", "legit"]
-
 _HIGHEST_COST = 1e15
+_money = partial(Option, rich_help_panel="Money", metavar="COST")
+_HELP = {
+    "model": f"One of {', '.join(NAMES)}. Repeat it to compare several.",
+    "objective": f"What csarf-calibrated decides for: {', '.join(OBJECTIVES)} or {SAVINGS}.",
+    "rate": "Flag at most this share of rows, such as 0.005.",
+    "block": "Of blocking a good customer. Without it, nothing is blocked.",
+}
+_MODEL = Option(metavar="NAME", help=_HELP["model"], show_default=DEFAULT_NAME)
+_MATURITY = options.duration(help="How long a row waits for its label.", show_default="30d")
+_MISSING = options.late(help="What becomes of a row with no label by then.", show_default="ignore")
 
 
 @dataclass(frozen=True)
 class BacktestFlags:
-    names: list[str]
-    seed: int
-    objective: str | None
-    max_alert_rate: float | None
-    review_cost: float | None
-    false_block: float | None
-    label_delay: float | None
-    label_time: str | None
-    maturity: float | None
-    missing: Missing | None
+    model: Annotated[list[str] | None, _MODEL] = None
+    seed: Annotated[int, Option(help="The same seed gives the same results.")] = 1
+    objective: Annotated[str | None, Option(help=_HELP["objective"], show_default="f1")] = None
+    max_alert_rate: Annotated[float | None, _money(metavar="SHARE", help=_HELP["rate"])] = None
+    review_cost: Annotated[float | None, _money(help="Of reviewing one alert.")] = None
+    false_block: Annotated[float | None, _money(help=_HELP["block"])] = None
+    label_delay: options.LabelDelay = None
+    label_time: options.LabelTime = None
+    maturity: Annotated[float | None, _MATURITY] = None
+    missing: Annotated[Literal["ignore", "legit"] | None, _MISSING] = None
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(self.model or [DEFAULT_NAME]))
 
     @property
     def labels(self) -> Labels | None:

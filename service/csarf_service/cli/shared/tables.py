@@ -2,42 +2,35 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from rich.progress import MofNCompleteColumn, Progress
 
 from csarf.errors import InputError
-from csarf.tables import (
-    Batch,
-    ColumnChoices,
-    Layout,
-    Table,
-    describe,
-    infer_table,
-    screen_features,
-)
+from csarf.tables import Batch, ColumnChoices, Layout, Table, describe, infer_table, screen_features
 from csarf.tables.coverage import LabelCoverage
 from csarf.tables.description import UNUSED
+from csarf_service.cli.shared.options import ColumnFlags
 from csarf_service.logs import stderr
+
+_LISTS = ("ignore", "categorical", "keep")
 
 
 def infer(
     path: Path,
     label: str,
-    positive: str | None,
-    id_: str | None,
-    time: str | None,
-    amount: str | None,
-    ignore: list[str] | None,
-    categorical: list[str] | None,
-    keep: list[str] | None,
-    time_format: str | None,
+    flags: ColumnFlags,
     label_time: str | None = None,
     allow_frauds_only: bool = False,
 ) -> Table:
-    if time_format is not None and not (time and time_format):
+    if flags.time_format is not None and not (flags.time and flags.time_format):
         raise InputError("--time-format needs a format, and --time, the column that it is for.")
-    roles = id_, time, amount, _names(ignore), _names(categorical), label_time
-    choices = ColumnChoices(label, positive, *roles, allow_frauds_only, _names(keep), time_format)
+    given: dict[str, Any] = {
+        k: _names(v or []) if k in _LISTS else v for k, v in vars(flags).items()
+    }
+    choices = ColumnChoices(
+        label, label_time=label_time, allow_frauds_only=allow_frauds_only, **given
+    )
     table = infer_table(path, choices)
     table.layout = screen_features(table)
     for role, columns in describe(table.layout).items():
@@ -81,5 +74,5 @@ def _print_role(role: str, columns: str) -> None:
     stderr.print(f"{role + ':':<13}{columns}", soft_wrap=True)
 
 
-def _names(flags: list[str] | None) -> tuple[str, ...]:
-    return tuple(name.strip() for flag in flags or () for name in flag.split(",") if name.strip())
+def _names(flags: list[str]) -> tuple[str, ...]:
+    return tuple(name.strip() for flag in flags for name in flag.split(",") if name.strip())

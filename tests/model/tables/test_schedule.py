@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from csarf.tables import Batch
-from csarf_service.offline.schedule import Schedule
+from csarf.tables.schedule import Schedule
 
 GAP, DELAY, LABEL = st.integers(0, 2), st.none() | st.integers(0, 9), st.integers(-1, 1)
 

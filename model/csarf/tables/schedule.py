@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from csarf.engine.layout import UNLABELLED, Indices
-from csarf.tables import Batch
+from csarf.tables.batch import Batch
 
 _LABELS_AT_ONCE = 8192
 
