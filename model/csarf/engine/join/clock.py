@@ -59,13 +59,16 @@ def follow(
 
 
 @kernel
-def jump(clocks: Records, target: float) -> None:
-    clock, before = clocks[0], clocks[0].now
+def jump(clocks: Records, target: float) -> int:
+    """Returns how many votes in a row, before the last one, are still over a day ahead."""
+    clock, before, n_ahead = clocks[0], clocks[0].now, 0
     clock.now = target
     for number in range(max(clock.n_votes - VOTERS, 0), clock.n_votes):
         time = clock.votes[number % VOTERS]
         if abs(time - target) <= DAY < abs(time - before):
             _take(clock, time)
+        n_ahead = n_ahead + 1 if time > clock.now + DAY else 0
+    return max(n_ahead - 1, 0)
 
 
 @inlined

@@ -1,6 +1,6 @@
 """What the ledger gives up when it is full. It samples, so that it never stops learning."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,11 +21,11 @@ from csarf.engine.join.entries import (
     oldest,
 )
 from csarf.engine.join.steps import NOWHERE
-from csarf.engine.layout import Indices
 
 KEY_RANGE = 2.0**64
 Eviction = Literal["settled", "early_label", "waiting"]
-# In that order. A waiting row that is to be learned always matures.
+STRIP = len(get_args(Eviction))  # in place of an eviction: the row stays, without its features
+# In the order of `Eviction`. A waiting row that is to be learned always matures.
 _EVICTED = kinds(MATURED, LABELLED), kinds(EARLY), kinds(WAITING, features=(NO_FEATURES, TO_REVIEW))
 _STRIPPED = kinds(MATURED, features=(TO_LEARN,)), kinds(LABELLED, features=(TO_LEARN,))
 _IN_REVIEW = kinds(WAITING, MATURED, LABELLED, features=(TO_REVIEW,))
@@ -48,6 +48,12 @@ class Limits(NamedTuple):
 def n_in(entries: Entries, state: int) -> int:
     counts = entries.counts
     return int(counts[state, NO_FEATURES] + counts[state, TO_LEARN] + counts[state, TO_REVIEW])
+
+
+@inlined
+def n_with(entries: Entries, features: int) -> int:
+    counts = entries.counts
+    return int(counts[WAITING, features] + counts[MATURED, features] + counts[LABELLED, features])
 
 
 @inlined
@@ -76,33 +82,29 @@ def shrink_sample(entries: Entries, limits: Limits) -> float:
     """
     rows = entries.rows
     keys = rows["key"][(rows["state"] == WAITING) & (rows["features"] == TO_LEARN)]
-    n_kept = (
-        limits.waiting_to_learn - limits.waiting_to_learn // 64
-    )  # so that this is seldom needed
+    # A little more goes than must, so that this is seldom needed.
+    n_kept = limits.waiting_to_learn - limits.waiting_to_learn // 64
     keys.partition(n_kept)
     _strip_from(entries, limits, keys[n_kept])
     return int(keys[n_kept]) / KEY_RANGE
 
 
 @inlined
-def evict(entries: Entries, limits: Limits, evicted: Indices) -> bool:
-    """Give up one row, or one settled row's features, if a limit is passed."""
-    counts, n_rows = entries.counts, _n_rows(entries)
+def next_to_give_up(entries: Entries, limits: Limits) -> tuple[int, int]:
+    """A position, and the number of its `Eviction` or STRIP. NOWHERE if no limit is passed."""
+    n_rows = _n_rows(entries)
     if n_rows > limits.rows:
         for kind in range(len(_EVICTED)):
             position = oldest(entries, _EVICTED[kind])
             if position != NOWHERE:
-                move(entries, position, GONE, NO_FEATURES)
-                evicted[kind] += 1
-                return True
-    n_to_learn = counts[WAITING, TO_LEARN] + counts[MATURED, TO_LEARN] + counts[LABELLED, TO_LEARN]
-    if n_rows > limits.with_features and n_to_learn > limits.with_features - limits.to_review:
+                return position, kind
+    is_full = n_rows > limits.with_features
+    if is_full and n_with(entries, TO_LEARN) > limits.with_features - limits.to_review:
         for wanted in _STRIPPED:
             position = oldest(entries, wanted)
             if position != NOWHERE:
-                move(entries, position, entries.rows[position].state, NO_FEATURES)
-                return True
-    return False
+                return position, STRIP
+    return NOWHERE, STRIP
 
 
 @kernel
@@ -130,10 +132,6 @@ def _strip_from(entries: Entries, limits: Limits, key: np.uint64) -> None:
 @inlined
 def _keep_for_review(entries: Entries, limits: Limits, position: int) -> None:
     move(entries, position, entries.rows[position].state, TO_REVIEW)
-    counts = entries.counts
-    while (
-        counts[WAITING, TO_REVIEW] + counts[MATURED, TO_REVIEW] + counts[LABELLED, TO_REVIEW]
-        > limits.to_review
-    ):
+    while n_with(entries, TO_REVIEW) > limits.to_review:
         first = oldest(entries, _IN_REVIEW)
         move(entries, first, entries.rows[first].state, NO_FEATURES)

@@ -21,6 +21,7 @@ from csarf.engine.join.entries import (
     MATURED,
     NO_FEATURES,
     TO_LEARN,
+    TO_REVIEW,
     WAITING,
     Entries,
     kinds,
@@ -30,14 +31,16 @@ from csarf.engine.join.entries import (
 from csarf.engine.join.index import Keys, find, insert
 from csarf.engine.join.limits import (
     KEY_RANGE,
+    STRIP,
     Eviction,
     Limits,
-    evict,
     is_overflowing,
+    n_with,
+    next_to_give_up,
     share_to_learn,
 )
 from csarf.engine.join.recent import GRADED_IN_LEDGER, Recent, add_recent, find_recent
-from csarf.engine.join.steps import MOST_STEPS, NOWHERE, start_step
+from csarf.engine.join.steps import NOWHERE, start_step
 from csarf.engine.layout import LEGIT, UNLABELLED, Flags, Floats, Labels, Records
 
 LabelOutcome = Literal["matched", "early", "duplicate", "replaced", "stale", "late", "reversal"]
@@ -95,19 +98,31 @@ def plan(join: Join, events: Events, row: int, stop: int) -> tuple[int, bool]:
     """
     entries, progress = join.entries, join.progress[0]
     while not is_overflowing(entries, join.limits):
-        if evict(entries, join.limits, progress.evicted):
+        due, kind = next_to_give_up(entries, join.limits)
+        if due != NOWHERE and kind == STRIP:
+            if due >= progress.n_stored:  # or it would pass for an alert outside the sample
+                break
+            move(entries, due, entries.rows[due].state, NO_FEATURES)
+            continue
+        if due != NOWHERE:
+            if not _may_leave(join, due):
+                break
+            move(entries, due, GONE, NO_FEATURES)
+            progress.evicted[kind] += 1
             continue
         n_added = progress.n_rows - progress.n_stored
-        if max(progress.n_steps, progress.n_delays, n_added) + 2 > MOST_STEPS:
+        if max(progress.n_steps, progress.n_delays, n_added) + 2 > len(join.steps):
             break
         clock, due = events.clock[row], oldest(entries, _PENDING)
         if due != NOWHERE and entries.rows[due].arrival < clock - join.rules.maturity:
-            if due >= progress.n_stored:
+            if due >= progress.n_stored or not (join.rules.holds_labels or _may_leave(join, due)):
                 break
             _mature(join, due)
             continue
         due = oldest(entries, _SETTLED)
         if due != NOWHERE and entries.rows[due].arrival < clock - join.rules.keep:
+            if not _may_leave(join, due):
+                break
             move(entries, due, GONE, NO_FEATURES)
             continue
         if row == stop:
@@ -116,6 +131,18 @@ def plan(join: Join, events: Events, row: int, stop: int) -> tuple[int, bool]:
             break
         row += 1
     return row, False
+
+
+@inlined
+def _may_leave(join: Join, position: int) -> bool:
+    """Alerts among the unscored rows take their room for review first, as in smaller batches."""
+    entry, progress = join.entries.rows[position], join.progress[0]
+    most_in_review = n_with(join.entries, TO_REVIEW) + progress.n_rows - progress.n_stored
+    if progress.n_rows == progress.n_stored or most_in_review <= join.limits.to_review:
+        return True
+    if position < progress.n_stored:
+        return bool(entry.features != TO_REVIEW)
+    return bool(entry.features == TO_LEARN or entry.state == EARLY)
 
 
 @inlined
@@ -270,16 +297,23 @@ def _next_step(join: Join, key: int, row: int, position: int) -> None:
 
 
 @kernel
-def restamp(entries: Entries, n_rows: int, before: float, since: float, now: float) -> None:
-    """After a jump from `before`. Rows that came while it wasn't yet followed wait from `now`."""
+def restamp(
+    entries: Entries, n_rows: int, before: float, since: float, now: float, n_ahead: int
+) -> None:
+    """After a jump from `before`. Rows that came while it wasn't yet followed wait from `now`.
+
+    The last `n_ahead` that voted for it are still far ahead, so the next jump takes them along too.
+    """
     first = position = n_rows
     while position > 0 and entries.rows[position - 1].arrival >= min(since, now):
         position -= 1
         entry = entries.rows[position]
         if now < before or (entry.is_provisional and entry.state != GONE):
             first = position
-    for position in range(first, n_rows):
-        entries.rows[position].arrival = now
+    for position in range(n_rows - 1, first - 1, -1):
+        entry = entries.rows[position]
         # The first time of all may be absurd, so the next jump takes these along again.
-        entries.rows[position].is_provisional &= before == -math.inf
+        entry.is_provisional &= before == -math.inf or n_ahead > 0
+        n_ahead -= entry.is_provisional and entry.state not in (GONE, EARLY)
+        entry.arrival = now
         entries.is_changed[position // BLOCK] = True

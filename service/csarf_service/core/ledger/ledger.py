@@ -79,10 +79,8 @@ class Ledger:
         pending: dict[Eviction, int] = {"settled": sum(n_rows[MATURED:])}
         pending |= {"early_label": n_rows[EARLY], "waiting": n_rows[WAITING]}
         is_suspended = not self._rules.holds_labels and is_frauds_only(self._coverage)
-        share, (shrunk_to, shrunk_at) = (
-            limits.share_to_learn(self.entries, self._limits),
-            self._sample,
-        )
+        share = limits.share_to_learn(self.entries, self._limits)
+        shrunk_to, shrunk_at = self._sample
         if self.now - shrunk_at < self._rules.maturity:
             share = min(share, shrunk_to)
         return LedgerStatus(pending, self._coverage.share, is_suspended, share)
@@ -108,9 +106,14 @@ class Ledger:
             if stop == batch.size:
                 break
             before = self.now
-            clock.jump(self._clock, target)
-            matching.restamp(self.entries, self._n_rows, before, since, self.now)
-            self._counts.clock_jumps += before > -math.inf
+            n_ahead = clock.jump(self._clock, target)
+            matching.restamp(self.entries, self._n_rows, before, since, self.now, n_ahead)
+            if before > -math.inf:
+                self._counts.clock_jumps += 1
+            else:  # labels that came before there was a clock can be judged now
+                is_stray = self.entries.rows["label_time"] > self.now + DAY
+                is_stray &= self.entries.rows["state"] == EARLY
+                self._counts.time_outliers += int(np.count_nonzero(is_stray))
             readings[stop], next_vote = self.now, stop + 1
         is_behind = (votes < readings[:-1] - DAY) & ~batch.is_label
         is_ahead = (votes > readings[:-1] + DAY) & np.isfinite(readings[:-1])
@@ -138,7 +141,8 @@ class Ledger:
 
     def _plan(self, events: matching.Events, row: int, stop: int) -> tuple[int, bool, Records]:
         if limits.is_overflowing(self.entries, self._limits):
-            self._sample = limits.shrink_sample(self.entries, self._limits), events.clock.item(row)
+            arrival = float(self.entries.rows["arrival"][self._n_rows - 1])
+            self._sample = limits.shrink_sample(self.entries, self._limits), arrival
         n_needed = self.entries.counts[WAITING:, entries.TO_LEARN :].sum()
         is_wasteful = self.rows_on_disk.n_with_features > 2 * n_needed + 4 * MOST_STEPS
         if is_wasteful or self._n_rows + MOST_STEPS > len(self.entries.rows):
@@ -173,17 +177,10 @@ class Ledger:
         names = self.schema.categorical
         for column, name in enumerate(names):
             codes = batch.values[rows, len(self.schema.numeric) + column]
-            seen = dict(
-                zip(
-                    codes[codes >= 0].tolist(),
-                    batch.categories[rows[codes >= 0], column],
-                    strict=True,
-                )
-            )
             known = self.categories.setdefault(name, {})
-            known |= {
-                c: shown(text) for c, text in seen.items() if c not in known and text is not None
-            }
+            for code, text in zip(codes.tolist(), batch.categories[rows, column], strict=True):
+                if code not in known and text is not None and code >= 0:
+                    known[code] = shown(text)
             n_extra = len(known) - max(_MOST_CATEGORIES // len(names), _MOST_OF_A_FEATURE)
             for code in list(itertools.islice(known, max(n_extra, 0))):
                 del known[code]
