@@ -71,9 +71,7 @@ class Service:
     @property
     def url(self) -> str:
         host, port = self._socket.getsockname()[:2]
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(
-            host, host
-        )  # an address that a browser takes
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)  # which a browser takes
         return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
     def stop(self) -> None:

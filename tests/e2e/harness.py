@@ -1,8 +1,10 @@
 """Real processes and real Kafka clients, as the end-to-end tests drive them."""
 
+import contextlib
 import json
 import os
 import re
+import resource
 import signal
 import subprocess
 import sys
@@ -27,6 +29,17 @@ def process_state(pid):
     """T if it is frozen, and nothing once it has ended."""
     listing = subprocess.run(["ps", "-o", "state=", "-p", str(pid)], capture_output=True, text=True)
     return listing.stdout.strip()[:1].replace("Z", "")
+
+
+@contextlib.contextmanager
+def files_limited_to(n_bytes):
+    """A full disk that needs no root."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (n_bytes, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 def to_toml(sections):

@@ -63,7 +63,7 @@ def test_each_route_needs_its_rights(service):
         assert set(as_strangers) == {200 if path in for_all else 401}, path
         assert (as_user == 403) == (path not in for_all | for_users), path
         assert as_user != 401
-        assert as_admin in (200, 409, 422), path
+        assert as_admin in ((404,) if "{id}" in path else (200, 409, 422)), path
 
 
 def nested(depth):

@@ -84,7 +84,7 @@ def test_a_rollback_can_be_undone_and_outlasts_a_damaged_checkpoint(tmp_path, to
     max((tmp_path / "state").glob("checkpoint-*")).write_bytes(b"")
 
     learner = learner_of()
-    assert (learner.view.edition.generation, learner.model, learner.graded) == (2, before, 300)
+    assert (learner.view.model.generation, learner.model, learner.graded) == (2, before, 300)
 
 
 def test_a_version_that_cannot_be_read_is_refused_and_changes_nothing(tmp_path, topics, learner_of):
@@ -99,7 +99,7 @@ def test_a_version_that_cannot_be_read_is_refused_and_changes_nothing(tmp_path, 
     path.mkdir()
     with pytest.raises(InputError, match="can't be read"):
         learner.obey(RollBack("0-0"))
-    assert learner.view.edition.generation == 0
+    assert learner.view.model.generation == 0
 
 
 def test_a_change_that_cannot_be_saved_does_not_happen(tmp_path, topics, learner_of):
@@ -112,7 +112,7 @@ def test_a_change_that_cannot_be_saved_does_not_happen(tmp_path, topics, learner
     for command in (RollBack("0-0"), SetPaused(True)):
         with pytest.raises(WaitReason):
             learner.obey(command)
-    assert (learner.view.edition.generation, learner.status.job.is_paused) == (0, False)
+    assert (learner.view.model.generation, learner.status.job.is_paused) == (0, False)
     assert learner.model == before
     assert learner.obey(ListVersions())[-1].name == "0-300"
 

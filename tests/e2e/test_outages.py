@@ -54,9 +54,11 @@ def test_scoring_goes_on_while_learning_waits_for_the_broker(
     broker.go_down()
     waits_and_scores("later")
     assert service.stop() == 0  # which it wouldn't be, had the learner run out of time
-    assert "records of REST scores never reached Kafka" in service.log
     assert saved_offset(tmp_path, topics) == 100
-    assert learner_of(**settings).graded == 100
+    learner = learner_of(**settings)
+    assert learner.graded == 100
+    broker.come_up()
+    learner.until(lambda: "later" in {score["id"] for score in topics.scores()})
 
 
 @pytest.mark.parametrize(

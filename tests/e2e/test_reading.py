@@ -260,11 +260,13 @@ def test_a_partition_that_holds_too_many_bytes_waits(topics, source, write_confi
         topics.send(payments(1))
         eventually(lambda: ours.read({}))
 
+        ours.read({(source, 0): Held(63, 9999, 0, 0, 0)})  # the merge needs more than these
+        assert consumer.assignment()
         for n_bytes in (1001, 500):
-            assert not ours.read({(source, 0): Held(1, n_bytes, 0, 0, 0)})
+            assert not ours.read({(source, 0): Held(64, n_bytes, 0, 0, 0)})
             assert not consumer.assignment()
         topics.send(payments(1))
-        (record,) = eventually(lambda: ours.read({(source, 0): Held(1, 499, 0, 0, 0)}))
+        (record,) = eventually(lambda: ours.read({(source, 0): Held(64, 499, 0, 0, 0)}))
         assert record.offset == 1
 
 

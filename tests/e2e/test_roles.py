@@ -163,6 +163,24 @@ def test_the_learner_grades_what_was_served_and_a_rollback_reaches_the_scorer(
 
 
 @pytest.mark.brokers("mock")
+def test_a_scorers_rest_scores_outlast_an_outage_and_a_kill(cluster, broker, topics):
+    cluster.sections["labels"] = {"missing": "ignore"}
+    learner, scorer = cluster.start("learner"), cluster.start("a")
+    broker.go_down()
+    reply = scorer.http.post("/v1/score", json=PROBE).json()
+    assert scorer.http.get("/v1/transactions/probe").status_code == 404
+    scorer.stop(signal.SIGKILL)
+    broker.come_up()
+
+    cluster.start("a")
+    assert topics.scores(1) == [reply]
+    learner.until(lambda: learner.http.get("/v1/transactions/probe").status_code == 200)
+    assert reply.items() <= learner.http.get("/v1/transactions/probe").json().items()
+    topics.send([{"id": "probe", "label": 1}], "labels")
+    learner.until_graded(1)
+
+
+@pytest.mark.brokers("mock")
 def test_going_to_scorers_and_back_neither_skips_nor_repeats(cluster, topics, serve):
     alone = {"state": {"directory": "learner", "dedupe_ids": 0}}
     topics.send(payments(100))

@@ -1,9 +1,7 @@
 """A state folder that is lost, damaged, full, someone else's, or from another config."""
 
 import contextlib
-import resource
 import shutil
-import sqlite3
 
 import pytest
 from confluent_kafka import TopicPartition
@@ -12,6 +10,7 @@ from csarf.errors import InputError
 from csarf_service.state import folder
 from csarf_service.waiting import WaitReason
 from csarf_service.worker.commands import SetPaused
+from tests.e2e.harness import files_limited_to
 from tests.service.samples import payments
 from tests.waiting import eventually
 
@@ -36,17 +35,6 @@ def damage(path):
     data = bytearray(path.read_bytes())
     data[len(data) // 2] ^= 1
     path.write_bytes(data)
-
-
-@contextlib.contextmanager
-def files_limited_to(n_bytes):
-    """A full disk that needs no root."""
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (n_bytes, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 def test_a_second_learner_is_refused_unless_it_takes_over(tmp_path, topics, learner_of):
@@ -137,20 +125,20 @@ def test_a_checkpoint_that_the_disk_cannot_read_falls_back_too(tmp_path, topics,
 
 
 @on_mock
-@pytest.mark.parametrize("content", [None, b"rubbish" * 1000])
-def test_pending_transactions_that_are_lost_or_damaged_are_named(
-    tmp_path, topics, learner_of, content
+def test_zeroed_pages_in_the_ledger_stop_the_service_and_name_the_file(
+    tmp_path, topics, learner_of, launch
 ):
-    topics.send(payments(50))
-    learner_of(**LATE).until_graded(50).stop()
-    copy = shutil.copytree(
-        tmp_path / "state", tmp_path / "copy", ignore=shutil.ignore_patterns("pending.*")
-    )
-    if content:
-        (copy / "pending.sqlite").write_bytes(content)
+    topics.send(payments(1000))
+    learner_of(**LATE).until_graded(1000).stop()
+    (path,) = tmp_path.glob("state/ledger/*.rows")
+    with path.open("r+b") as file:
+        file.seek(4096)
+        file.write(bytes(3 * 4096))
 
-    with pytest.raises(InputError, match=r"pending.sqlite can't be used.*backup"):
-        learner_of(state={"directory": "copy"}, **LATE)
+    refused = launch("serve", "--config", tmp_path / "csarf.toml")
+    assert refused.process.wait(120) == 2
+    assert f"{path} can't be used" in refused.log
+    assert "Restore the state folder from a backup" in refused.log
 
 
 @on_mock
@@ -191,10 +179,11 @@ def test_pending_transactions_wait_for_room_before_the_disk_is_full(
 def test_a_failed_write_of_pending_transactions_ends_the_learner_and_loses_nothing(
     topics, learner_of
 ):
+    learner = learner_of(**LATE)
+    learner.until(lambda: not learner.wait_reason)
     topics.send(payments(50))
-    learner = learner_of(**LATE).until_graded(50)
-    with files_limited_to(1000), pytest.raises(sqlite3.OperationalError):
-        learner.stop()
+    with files_limited_to(2000), pytest.raises(OSError, match=r"ledger/\d+\.rows"):
+        learner.until_graded(50)
 
     learner = learner_of(**LATE).until_graded(50)
     assert (learner.status.counts.learned, learner.status.counts.repeats) == (50, 0)
@@ -227,6 +216,6 @@ def test_adding_a_feature_keeps_the_model(topics, learner_of, sections):
     learner = learner_of(schema={"numeric": ["distance", "amount", "age"]}, **sections)
     assert learner.view.summary.trees == before.view.summary.trees
     topics.send(payment | {"distance": 3} for payment in payments(50, first=500))
-    snapshot = learner.until_graded(550).view.edition.snapshot
+    snapshot = learner.until_graded(550).view.model.snapshot
     assert sum(snapshot.n_learned) == 550
     assert "distance" in snapshot.features.index

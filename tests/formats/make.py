@@ -3,10 +3,8 @@
 The folder must hold a `csarf.toml` and nothing else. A released set is never written again.
 """
 
-import contextlib
 import gzip
 import json
-import sqlite3
 import sys
 import tempfile
 from datetime import UTC, datetime
@@ -16,13 +14,15 @@ import msgspec
 
 from csarf import CSARFClassifier, modelfile
 from csarf.modelfile.document import MODEL_FILE, Document
+from csarf_service.config import State
 from csarf_service.core.messages import Position
-from csarf_service.core.relay import Relay
-from csarf_service.core.scoring import ModelSnapshot
+from csarf_service.core.pipeline import Pipeline
+from csarf_service.core.score import ModelSnapshot
 from csarf_service.state.cache import Cache, Export
 from csarf_service.state.folder import StateFolder
+from csarf_service.state.spool import Answers, SpoolReader, SpoolWriter
 from csarf_service.state.versions import Versions
-from tests.formats.stream import ESTIMATORS, PROBES, START, config_of, probe, record
+from tests.formats.stream import ESTIMATORS, PROBES, START, config_of, probe, record, stored
 from tests.service.samples import payments
 
 
@@ -56,7 +56,7 @@ def write_state(folder, name):
     config.state.directory.mkdir()
     state = StateFolder(config)
     pipeline = state.pipeline
-    pipeline.agenda.generation = 2
+    pipeline.generation = 2
     for n, payment in enumerate(payments(200, seed=1)):
         message = features(payment) | {"payment": payment["id"]}
         if n % 2 == 0:
@@ -65,6 +65,7 @@ def write_state(folder, name):
     state.save({"payments": {0: Position(200, (199, 1000 * START))}})
     late = {"payment": "t199", "verdict": "fraud"}
     if config.labels:
+        pipeline.process([record("payments", 200, message)])  # a retry, which moves the clock
         early = late | {"payment": "t200"}
         pipeline.process([record("chargebacks", 200, label) for label in (late, early)])
     else:
@@ -73,8 +74,8 @@ def write_state(folder, name):
     recorded = {"quality": msgspec.to_builtins(pipeline.quality())}
     if config.labels:
         Versions(folder / name).keep(pipeline.model, 2, datetime.fromtimestamp(START, UTC))
-        entry = state._ledger.get("t199")
-        recorded["entry"] = msgspec.structs.asdict(entry) | {"values": list(entry.values)}
+        found = [stored(pipeline, f"t{n}") for n in range(200)]
+        recorded["lookups"] = [found[3], next(row for row in found if row["reasons"]), found[199]]
     # Probing changes the ledger, but nothing is committed after this.
     return recorded | {"scores": probe(pipeline, 200)}
 
@@ -82,10 +83,18 @@ def write_state(folder, name):
 def write_scorers_files(folder):
     data = (folder / "csarf-calibrated.csarf").read_bytes()
     Cache(folder).write(Export(data, 2, '"an-etag"'))
-    edition = ModelSnapshot(modelfile.from_bytes(data).snapshot(), 2)
+    model = ModelSnapshot(modelfile.from_bytes(data).snapshot(), 2)
     transaction = record("payments", 200, PROBES[3] | {"payment": "s1"})
-    outputs = Relay(config_of(folder, "with-labels")).process(edition, [transaction])
-    (folder / "served.json").write_bytes(outputs.served[0][1])
+    outputs = Pipeline(config_of(folder, "with-labels")).serve_records(model, [transaction])
+    (folder / "served.json").write_bytes(outputs.served[0])
+    scores = [msgspec.json.encode(outputs.scores[0])]
+    writer = SpoolWriter(State(directory=folder))
+    writer.append(Answers(["sent"], scores, []))
+    reader = SpoolReader(folder)
+    list(reader.read())
+    reader.confirm()
+    writer.append(Answers(["s1"], scores, outputs.served))
+    return json.loads(scores[0])
 
 
 def main(target):
@@ -97,16 +106,13 @@ def main(target):
         recorded = {name: write_model(folder, name, kind) for name, kind in ESTIMATORS.items()}
         recorded |= {name: write_state(folder, name) for name in ("with-labels", "without-labels")}
         (folder / "without-labels" / "checkpoint-000000000001.bin").unlink()  # it adds nothing
-        write_scorers_files(folder)
+        recorded["served"] = write_scorers_files(folder)
         (folder / "recorded.json").write_text(json.dumps(recorded, indent=1) + "\n")
-        ledger = folder / "with-labels" / "pending.sqlite"
-        with contextlib.closing(sqlite3.connect(ledger)) as database:
-            whole = database.serialize()  # with what is still in its write-ahead log
 
         for path in folder.rglob("*"):
-            if path.is_dir() or path.name.endswith(("-wal", "-shm")):
+            if path.is_dir():
                 continue
-            data, copy = whole if path == ledger else path.read_bytes(), path.relative_to(folder)
+            data, copy = path.read_bytes(), path.relative_to(folder)
             if path.suffix not in (".json", ".toml"):
                 data, copy = gzip.compress(data, mtime=0), Path(f"{copy}.gz")
             (target / copy).parent.mkdir(parents=True, exist_ok=True)

@@ -1,12 +1,18 @@
 """What the fixtures were made from, and what is asked of them."""
 
+import gzip
+import shutil
+from pathlib import Path
+
 import msgspec
 
 from csarf import ARFClassifier, ARFResamplingClassifier, CSARFClassifier
 from csarf_service.config import load_config
+from csarf_service.core.ledger.lookup import look_up
 from csarf_service.core.messages import Record
 from tests.service.samples import encode
 
+FIXTURES = Path(__file__).parent / "fixtures"
 START = 1_700_000_000
 ESTIMATORS = {
     "csarf-global": CSARFClassifier,
@@ -27,6 +33,15 @@ PROBES = [
 ]
 
 
+def unpacked(fixtures, target):
+    """A copy, since opening a state writes to it."""
+    folder = shutil.copytree(fixtures, target)
+    for path in list(folder.rglob("*.gz")):
+        path.with_suffix("").write_bytes(gzip.decompress(path.read_bytes()))
+        path.unlink()
+    return folder
+
+
 def config_of(folder, state):
     """The full config, with [labels] or without."""
     config = load_config(folder / "csarf.toml", {"state": {"directory": folder / state}})
@@ -36,6 +51,10 @@ def config_of(folder, state):
 def record(topic, minute, message, offset=0):
     time = START + 60 * minute
     return Record(topic, 0, offset, time, None, encode(message | {"ts": time}))
+
+
+def stored(pipeline, id_):
+    return msgspec.to_builtins(look_up(pipeline.ledger, id_))
 
 
 def probe(pipeline, minute):

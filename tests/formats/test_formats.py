@@ -1,12 +1,9 @@
 """Each release opens what earlier ones stored. When these fail, fix the code, not a fixture."""
 
-import gzip
 import json
 import pickle
-import shutil
 import tomllib
 import zlib
-from pathlib import Path
 
 import msgspec
 import pytest
@@ -19,22 +16,29 @@ from csarf_service.core.decode.served import decode_served
 from csarf_service.core.messages import Position, Record
 from csarf_service.state.cache import Cache
 from csarf_service.state.folder import StateFolder
+from csarf_service.state.spool import SpoolReader
 from csarf_service.state.versions import Versions
-from tests.formats.stream import ESTIMATORS, PROBES, START, config_of, probe, record
+from tests.formats.stream import (
+    ESTIMATORS,
+    FIXTURES,
+    PROBES,
+    START,
+    config_of,
+    probe,
+    record,
+    stored,
+    unpacked,
+)
 
-SETS = sorted((Path(__file__).parent / "fixtures").glob("[0-9]*"))
+SETS = sorted(FIXTURES.glob("[0-9]*"))
 STATES = ["with-labels", "without-labels"]
 ENVELOPE_BYTES = 44
+since_set_2 = pytest.mark.parametrize("folder", SETS[1:], indirect=True, ids=lambda path: path.name)
 
 
 @pytest.fixture(params=SETS, ids=lambda path: path.name)
 def folder(request, tmp_path):
-    """An unpacked copy, since opening a state writes to it."""
-    folder = shutil.copytree(request.param, tmp_path / "set")
-    for path in list(folder.rglob("*.gz")):
-        path.with_suffix("").write_bytes(gzip.decompress(path.read_bytes()))
-        path.unlink()
-    return folder
+    return unpacked(request.param, tmp_path / "set")
 
 
 @pytest.fixture
@@ -64,7 +68,7 @@ def graded(pipeline):
 
 
 def pending(pipeline):
-    return pipeline.labels.status().pending
+    return pipeline.ledger.status().pending
 
 
 def fraud_label(id_):
@@ -102,11 +106,15 @@ def test_a_checkpoint_is_opened_whole(folder, recorded, name):
     old = (folder / name / "checkpoint-000000000002.bin").read_bytes()
     state = StateFolder(config_of(folder, name))
     state.save(state.positions)
-    new = (folder / name / "checkpoint-000000000003.bin").read_bytes()
+    new = max((folder / name).glob("checkpoint-*")).read_bytes()
 
     assert state.positions == {"payments": {0: Position(201, (200, 1000 * START), 1, 5)}}
     before, after = (msgspec.msgpack.decode(data[ENVELOPE_BYTES:]) for data in (old, new))
-    del before["number"], before["ledger"]["epoch"]  # each save moves these on
+    del before["number"], before["ledger"]  # each save moves these on
+    if late := before["pipeline"].pop("late", None):  # version 1, whose other parts are converted
+        del late["coverage"]["n_frauds"]  # now counted from the window
+        assert_holds(after["pipeline"]["ledger"]["coverage"], late["coverage"])
+        del before["pipeline"]["ids"], before["pipeline"]["grades"]["recent"]
     assert_holds(after, before)
     assert_holds(msgspec.to_builtins(state.pipeline.quality()), recorded[name]["quality"])
     assert_holds(probe(state.pipeline, 200), recorded[name]["scores"])
@@ -142,11 +150,41 @@ def test_pending_transactions_still_meet_their_labels(folder):
     assert pipeline.counts.learned == n_legit + 4
 
 
-def test_a_pending_transaction_is_read_as_it_was_stored(folder, recorded):
-    config = config_of(folder, "with-labels")
-    entry = StateFolder(config)._ledger.get("t199")
+@since_set_2
+def test_a_transaction_is_looked_up_as_it_was_stored(folder, recorded):
+    pipeline = StateFolder(config_of(folder, "with-labels")).pipeline
+    lookups = recorded["with-labels"]["lookups"]
 
-    assert_holds(msgspec.structs.asdict(entry), recorded["with-labels"]["entry"])
+    assert_holds([stored(pipeline, row["id"]) for row in lookups], lookups)
+
+
+@since_set_2
+def test_a_spool_is_read_on_from_what_was_sent(folder, recorded):
+    ((ids, (score,), served),) = SpoolReader(folder).read()
+
+    assert (ids, json.loads(score)) == (["s1"], recorded["served"])
+    assert served == [(folder / "served.json").read_bytes()]
+
+
+@pytest.mark.parametrize(
+    ("name", "id_", "is_recent"),
+    [("with-labels", "t198", True), ("with-labels", "t2", False), ("without-labels", "t198", True)],
+)
+def test_a_reversal_replaces_a_stored_grade_in_its_windows(folder, name, id_, is_recent):
+    pipeline = StateFolder(config_of(folder, name)).pipeline
+
+    def cells():
+        windows = [pipeline.quality()[window].confusion for window in ("all", "recent")]
+        return [(cells.tn + cells.fp, cells.tp + cells.fn) for cells in windows]
+
+    (legit, frauds), (recent_legit, recent_frauds) = cells()
+    pipeline.process([record("payments", 200, PROBES[0] | {"payment": id_, "verdict": "fraud"})])
+
+    assert pipeline.counts.regraded == 1
+    assert cells() == [
+        (legit - 1, frauds + 1),
+        (recent_legit - is_recent, recent_frauds + is_recent),
+    ]
 
 
 def test_the_ledger_goes_back_to_the_checkpoint_before(folder):
@@ -180,17 +218,18 @@ def test_a_served_record_is_read_and_meets_its_label(folder, recorded):
     served = Record(
         "payments-served", 0, 0, START + 12_000, b"s1", (folder / "served.json").read_bytes()
     )
-    transaction = decode_served(config.fields, served)
-    score, decision = transaction.served
+    batch, _ = decode_served(config.fields, [served.value], [0.0])
+    score, decision = batch.served[["score", "decision"]].item()
 
-    assert (transaction.id, transaction.time) == ("s1", START + 12_000)
-    assert list(transaction.values) == [480, 22, zlib.crc32(b"XX")]
+    assert (batch.ids.item(), batch.times.item()) == ("s1", START + 12_000)
+    assert batch.values.tolist() == [[480, 22, zlib.crc32(b"XX")]]
     assert_holds([score, DECISIONS[decision]], [recorded["csarf-calibrated"][3][0], "review"])
 
-    pipeline = StateFolder(config, "learner").pipeline
+    pipeline = StateFolder(config).pipeline
     pipeline.process([served])
     pipeline.process([fraud_label("s1")])
     assert pipeline.counts.labels == {"matched": 1}
+    assert_holds(stored(pipeline, "s1"), recorded.get("served", {"model_version": None}))
 
 
 def test_a_full_config_means_what_it_did(folder):

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
 # rate() misses whatever a series had counted when it was first scraped, so these start at zero.
-_EXPECTED = tuple(itertools.product(("/v1/score", "/v1/score/batch"), (200, 413, 422, 500)))
+_EXPECTED = tuple(itertools.product(("/v1/score", "/v1/score/batch"), (200, 413, 422, 500, 503)))
 
 
 class TimeRequests:
@@ -41,5 +41,5 @@ class TimeRequests:
             return await self._app(scope, receive, note_status)
         finally:
             # The route's pattern, never the path that was asked for: label values stay bounded.
-            route = getattr(scope.get("route"), "path", "other")
+            route = getattr(scope.get("route"), "path_format", "other")
             self._series(route, status).observe(time.perf_counter() - started)

@@ -1,6 +1,7 @@
 """The route that looks a transaction up."""
 
 from fastapi import APIRouter, Depends, HTTPException, Response
+from starlette.convertors import PathConvertor, register_url_convertor
 
 from csarf.errors import InputError
 from csarf_service.api import insight, models
@@ -8,6 +9,13 @@ from csarf_service.api.backend import Backend
 from csarf_service.api.bodies import json_reply
 from csarf_service.api.errors import INVALID, problem
 from csarf_service.worker.commands import LookUp
+
+
+class _AnyText(PathConvertor):
+    regex = "(?s:.*)"  # a path would drop an id's last newline, and find another transaction
+
+
+register_url_convertor("any_text", _AnyText())
 
 
 def router(backend: Backend) -> APIRouter:
@@ -20,7 +28,7 @@ def router(backend: Backend) -> APIRouter:
         | INVALID,
     )
 
-    @routes.get("/transactions/{id:path}", response_model=models.StoredTransaction)
+    @routes.get("/transactions/{id:any_text}", response_model=models.StoredTransaction)
     async def transaction(id: str) -> Response:
         """What was first served for this id, the features it was scored with, and its label."""
         if not backend.config.labels:

@@ -158,7 +158,5 @@ class Reader:
             elif (
                 cursor.state in ("checking", "reading") and now - cursor.heard_at > _SILENT_SECONDS
             ):
-                cursor.state, cursor.error = (
-                    "unplaced",
-                    KafkaError(KafkaError._TIMED_OUT, "no answer"),
-                )
+                cursor.state = "unplaced"
+                cursor.error = KafkaError(KafkaError._TIMED_OUT, "no answer")

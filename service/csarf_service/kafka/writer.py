@@ -36,6 +36,10 @@ class Writer:
         self._is_batch_too_large = False
         self._too_large_for: str | None = None  # a topic that can't take even one record
 
+    @property
+    def is_drained(self) -> bool:
+        return not (self._producer.flush(0) or self._unsent)
+
     def write(self, topic: str, keys: Sequence[str], values: Sequence[bytes]) -> None:
         self._unsent += zip(repeat(topic), values, map(str.encode, keys), repeat(None))
         self._hand_over()

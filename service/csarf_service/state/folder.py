@@ -25,15 +25,13 @@ log = logging.getLogger(__name__)
 class StateFolder:
     def __init__(self, config: Config, on_progress: Callable[[], None] = lambda: None) -> None:
         """`on_progress` is called often in long work, such as maturing millions at once."""
-        self._folder, self._ledger_folder = (
-            config.state.directory,
-            config.state.directory / "ledger",
-        )
+        self._folder = config.state.directory
+        self._ledger_folder = self._folder / "ledger"
         self._checkpoints = Checkpoints(self._folder)
         max_rows = (config.labels or Labels(missing="ignore")).row_limit
         saved = self._checkpoints.latest()
         if is_migrating := isinstance(saved, version1.Checkpoint1):
-            saved = self._migrate(saved, max_rows)
+            saved = self._migrate(saved, max_rows, config)
         assert not isinstance(saved, version1.Checkpoint1)
         if not saved and (
             any(self._folder.glob("ledger/*.rows")) or version1.holds_rows(self._folder)
@@ -96,10 +94,10 @@ class StateFolder:
                     f"pending transactions need {needed / 1e6:.0f} MB.",
                 )
 
-    def _migrate(self, old: version1.Checkpoint1, max_rows: int) -> Checkpoint:
+    def _migrate(self, old: version1.Checkpoint1, max_rows: int, config: Config) -> Checkpoint:
         log.info("Moving %d pending transactions to the new format.", sum(old.ledger.sizes))
         self._ledger_folder.mkdir(exist_ok=True)
-        pipeline, manifest = version1.migrate(old, self._ledger_folder, max_rows)
+        pipeline, manifest = version1.migrate(old, self._ledger_folder, max_rows, config)
         return Checkpoint(old.state_id, old.number, old.positions, pipeline, manifest)
 
 

@@ -100,11 +100,7 @@ class LedgerStore:
         for segment in old:
             own, stop = slice(stop, stop + segment.n_rows), stop + segment.n_rows
             # A small one is copied too, so that it joins its neighbours.
-            n_rows = (
-                segment.n_rows
-                if segment is old[-1]
-                else max(segment.n_rows, self._segment_rows // 2)
-            )
+            n_rows = max(segment.n_rows, 0 if segment is old[-1] else self._segment_rows // 2)
             if (
                 np.count_nonzero(is_live[own]) >= _WORTH_KEEPING * n_rows
                 and np.count_nonzero(has_features[own]) >= _WORTH_KEEPING * segment.n_with_features
@@ -129,9 +125,8 @@ class LedgerStore:
             self._drop_changelog()
         if not self._changelog:
             is_changed.fill(True)
-            self._changelog = AppendOnlyFile(
-                self._folder, SavedFile(f"{self._number():09}.changelog")
-            )
+            blank = SavedFile(f"{self._number():09}.changelog")
+            self._changelog = AppendOnlyFile(self._folder, blank)
         changed = np.flatnonzero(is_changed[: len(blocks)])
         for start in range(0, len(changed), _BLOCKS_AT_ONCE):
             numbers = changed[start : start + _BLOCKS_AT_ONCE]

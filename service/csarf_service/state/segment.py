@@ -51,10 +51,8 @@ class Segment:
         for name in THIN_ROW.names or ():
             stored[name] = rows[name]
         lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-        stored["text_at"], stored["text_bytes"] = (
-            self._text.size + lengths.cumsum() - lengths,
-            lengths,
-        )
+        stored["text_at"] = self._text.size + lengths.cumsum() - lengths
+        stored["text_bytes"] = lengths
         numbers = self.n_with_features + has_features.cumsum() - 1
         stored["features_at"] = np.where(has_features, numbers, -1)
         keyed["key"], keyed["values"] = rows["key"][has_features], features

@@ -21,7 +21,9 @@ from csarf_service.waiting import WaitReason
 
 _MAGIC, _VERSION = b"CSARFSPL", 1
 _HEADER = _MAGIC + _VERSION.to_bytes(4, "little")
-_FRAME = struct.Struct("<II")  # the length and CRC-32 of one `Answers` in MessagePack
+# Before each `Answers` in MessagePack: its length, its CRC-32, and its length again. Without the
+# second length, a damaged one would pass for a write that was cut short, and go uncounted.
+_FRAME = struct.Struct("<III")
 _FILE_BYTES, _READ_BYTES = 4_000_000, 1_000_000
 
 log = logging.getLogger(__name__)
@@ -62,7 +64,7 @@ class SpoolWriter:
         self.require_room()
         assert self._descriptor is not None
         body = _ENCODE(answers)
-        frame = _FRAME.pack(len(body), zlib.crc32(body)) + body
+        frame = _FRAME.pack(len(body), zlib.crc32(body), len(body)) + body
         try:
             is_written = os.write(self._descriptor, frame) == len(frame)
         except OSError:
@@ -129,7 +131,8 @@ class SpoolReader:
                 raise InputError(f"{path} has a later format version. Upgrade csarf.")
             self._offset = file.seek(max(self._offset, len(_HEADER)))
             while self._offset < stop and len(head := file.read(_FRAME.size)) == _FRAME.size:
-                length, checksum = _FRAME.unpack(head)
+                length, checksum, length_again = _FRAME.unpack(head)
+                length = length if length == length_again else 0
                 if len(body := file.read(length)) < length:
                     return  # still being written, or cut short and never answered
                 if not body or zlib.crc32(body) != checksum:

@@ -17,10 +17,11 @@ from msgspec.structs import replace
 from csarf.engine.join import clock, entries
 from csarf.engine.join.coverage import SavedCoverage
 from csarf.engine.join.recent import GRADED_IN_LEDGER, SEEN
-from csarf.engine.layout import Records
+from csarf.engine.layout import UNLABELLED, Records
 from csarf.errors import InputError
 from csarf.inputs.features import Feature
 from csarf.quality.grades import GRADE, SavedGrades
+from csarf_service.config import Config
 from csarf_service.core.batch import UNKNOWN, keys_of
 from csarf_service.core.decide import SavedCap
 from csarf_service.core.ledger.ledger import SavedLedger
@@ -58,7 +59,7 @@ class _Pipeline(Struct):
     late: _Late
 
 
-class _Mark(Struct):
+class _LedgerPosition(Struct):
     epoch: int
     next_number: int
     sizes: tuple[int, int, int]
@@ -69,10 +70,12 @@ class Checkpoint1(Struct):
     number: int
     positions: Positions
     pipeline: _Pipeline
-    ledger: _Mark
+    ledger: _LedgerPosition
 
 
-def migrate(old: Checkpoint1, folder: Path, max_rows: int) -> tuple[SavedPipeline, Manifest]:
+def migrate(
+    old: Checkpoint1, folder: Path, max_rows: int, config: Config
+) -> tuple[SavedPipeline, Manifest]:
     """Writes the new ledger's files in `folder`, and changes nothing that version 1 reads."""
     pipeline, late = old.pipeline, old.pipeline.late
     grades = _converted(np.frombuffer(pipeline.grades.recent, _GRADE), GRADE)
@@ -84,9 +87,7 @@ def migrate(old: Checkpoint1, folder: Path, max_rows: int) -> tuple[SavedPipelin
 
     seen = np.frombuffer(pipeline.ids.seen if pipeline.ids else b"", _SEEN)
     name_grades(seen["key"], seen["grade"])
-    departed = np.frombuffer(late.departed.seen if late.departed else b"", SEEN.descr[:1])
-    departed = _converted(departed, SEEN)
-    departed["label"] = GRADED_IN_LEDGER
+    graded_keys = np.frombuffer(late.departed.seen if late.departed else b"", "<u8")
 
     manifest = Manifest()
     if n_rows := sum(old.ledger.sizes):
@@ -102,13 +103,20 @@ def migrate(old: Checkpoint1, folder: Path, max_rows: int) -> tuple[SavedPipelin
             in_order = _oldest_first(database)
             while chunk := list(itertools.islice(in_order, _ROWS_AT_ONCE)):
                 new = rows[store.n_rows : store.n_rows + len(chunk)]
-                name_grades(
-                    new["key"], _copy(chunk, columns, len(features), late.clock, new, store)
-                )
+                numbers = _copy(chunk, columns, len(features), late.clock, new, store)
+                name_grades(new["key"], numbers)
             if store.n_rows != n_rows:
                 raise sqlite3.DatabaseError("it holds other rows than its checkpoint counts")
         manifest = store.commit(rows, np.ones(len(rows) // entries.BLOCK, np.bool_))
         store.close()
+        # Version 1 remembered an id as its row left, and this one does as it is graded.
+        is_graded = (rows["state"] >= entries.MATURED) & (rows["label"] != UNLABELLED)
+        graded_keys = np.append(graded_keys, rows["key"][is_graded])
+
+    graded = np.zeros(min(len(graded_keys), config.state.dedupe_ids), SEEN)
+    graded["key"], graded["label"] = graded_keys[len(graded_keys) - len(graded) :], GRADED_IN_LEDGER
+    inline = _converted(seen, SEEN)
+    recent_ids = (inline, graded) if config.labels else (graded, inline)  # the latest last
 
     now = clock.new_clock()
     if late.clock > -math.inf:
@@ -120,7 +128,7 @@ def migrate(old: Checkpoint1, folder: Path, max_rows: int) -> tuple[SavedPipelin
         is_paused=pipeline.is_paused,
         grades=replace(pipeline.grades, recent=grades.tobytes()),
         alert_cap=pipeline.alert_cap,
-        recent_ids=departed.tobytes() + _converted(seen, SEEN).tobytes(),
+        recent_ids=b"".join(ids.tobytes() for ids in recent_ids),
         ledger=SavedLedger(now.tobytes(), late.coverage),
     ), manifest
 
@@ -134,19 +142,19 @@ def holds_rows(state_folder: Path) -> bool:
 
 
 @contextlib.contextmanager
-def _opened(path: Path, mark: _Mark) -> Iterator[sqlite3.Connection]:
+def _opened(path: Path, position: _LedgerPosition) -> Iterator[sqlite3.Connection]:
     """The database as of the checkpoint, in a transaction that is never committed."""
     try:
         uri = f"{path.resolve().as_uri()}?mode=rw"
         with contextlib.closing(sqlite3.connect(uri, uri=True)) as database:
-            if database.execute("SELECT epoch FROM progress").fetchone()[0] < mark.epoch:
+            if database.execute("SELECT epoch FROM progress").fetchone()[0] < position.epoch:
                 raise sqlite3.DatabaseError("it is older than the checkpoint")
             database.execute("UPDATE progress SET next_number = 0")  # turns its triggers off
-            database.execute("DELETE FROM entries WHERE number >= ?", (mark.next_number,))
+            database.execute("DELETE FROM entries WHERE number >= ?", (position.next_number,))
             database.execute(
                 f"INSERT OR REPLACE INTO entries SELECT {_COLUMNS}, layout, key FROM undo "
                 "WHERE epoch >= ? AND number < ? ORDER BY rowid DESC",
-                (mark.epoch, mark.next_number),
+                (position.epoch, position.next_number),
             )
             yield database
     except sqlite3.Error as error:
@@ -169,20 +177,8 @@ def _copy(
     store: LedgerStore,
 ) -> Records:
     """Fills `new` and adds to the store. Returns the numbers of the rows' grades."""
-    (
-        ids,
-        blobs,
-        _,
-        times,
-        states,
-        scores,
-        decisions,
-        amounts,
-        labels,
-        label_times,
-        grades,
-        layouts,
-    ) = zip(*chunk, strict=True)
+    ids, blobs, _, times, states, scores, decisions, amounts, *rest = zip(*chunk, strict=True)
+    labels, label_times, grades, layouts = rest
     thin = np.zeros(len(chunk), THIN_ROW)
     new["key"] = thin["key"] = keys_of(ids)
     new["decision"] = thin["decision"] = decisions
@@ -191,9 +187,8 @@ def _copy(
     new["label"], new["label_time"] = labels, label_times
     new["state"], new["arrival"] = _STATES[list(states)], np.minimum(times, now)
     new["is_provisional"] = np.greater(times, now)
-    new["state"][(new["state"] == entries.MATURED) & (new["label_time"] > -math.inf)] = (
-        entries.LABELLED
-    )
+    is_labelled = (new["state"] == entries.MATURED) & (new["label_time"] > -math.inf)
+    new["state"][is_labelled] = entries.LABELLED
     has_features = new["state"] != entries.EARLY
     new["features"][has_features] = entries.TO_LEARN
     values = np.full((len(chunk), width), math.nan)

@@ -10,6 +10,7 @@ from csarf_service.config import Config
 from csarf_service.core.messages import Outputs
 from csarf_service.kafka.writer import Writer
 from csarf_service.state.spool import SpoolReader
+from csarf_service.waiting import WaitReason
 
 _CONFIRM_SECONDS = 1
 
@@ -18,6 +19,7 @@ class ScorePublisher:
     def __init__(self, config: Config, writer: Writer) -> None:
         self._kafka, self._writer = config.kafka, writer
         self.spool, self._confirm_due = SpoolReader(config.state.directory), 0.0
+        self._has_outputs_in_flight = False
 
     def send(self, outputs: Outputs) -> None:
         ids = list(map(attrgetter("id"), outputs.scores))
@@ -25,28 +27,40 @@ class ScorePublisher:
         self._writer.write(self._kafka.scores_topic, ids, scores)
         self._writer.write(self._kafka.served_topic, ids[: len(served)], served)
         self._writer.write_dead_letters(outputs.dead_letters)
+        self._has_outputs_in_flight |= bool(ids or outputs.dead_letters)
 
     def keep_up(self) -> None:
         """Send on from the spool. Raises a WaitReason unless there is room for more."""
         if self.spool.has_unconfirmed and time.monotonic() >= self._confirm_due:
-            self.drain()
+            self._drain_all()
         self._writer.keep_up()
+        if self._has_outputs_in_flight and self._writer.is_drained:
+            self._has_outputs_in_flight = False
         self._send_spooled()
 
     def drain(self) -> None:
-        """Raises a WaitReason unless the broker has all that was sent."""
-        self._writer.drain()
-        if self.spool.has_unconfirmed:
-            with contextlib.suppress(OSError):  # they would only be sent again
-                self.spool.confirm()
-            self._confirm_due = time.monotonic() + _CONFIRM_SECONDS
+        """Raises a WaitReason unless the broker has all outputs. The spool keeps its own."""
+        if self._has_outputs_in_flight:
+            self._drain_all()
 
     def finish(self, seconds: float = 5) -> None:
         """What is left in the spool after this time waits for the next start."""
         deadline = time.monotonic() + seconds
-        while self._send_spooled() and time.monotonic() < deadline:
-            self._writer.keep_up()
-        self.drain()
+        try:
+            while self._send_spooled() and time.monotonic() < deadline:
+                self._writer.keep_up()
+            self._drain_all()
+        except WaitReason:
+            if self._has_outputs_in_flight:
+                raise
+
+    def _drain_all(self) -> None:
+        self._writer.drain()
+        self._has_outputs_in_flight = False
+        if self.spool.has_unconfirmed:
+            with contextlib.suppress(OSError):  # they would only be sent again
+                self.spool.confirm()
+            self._confirm_due = time.monotonic() + _CONFIRM_SECONDS
 
     def _send_spooled(self) -> bool:
         ids: list[str] = []

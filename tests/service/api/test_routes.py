@@ -118,6 +118,13 @@ def test_the_docs_show_the_configured_fields(client):
     assert client.post("/v1/score", json=schema["examples"][0]).status_code == 200
 
 
+def test_a_lookup_without_late_labels_is_a_409(client):
+    reply = client.get("/v1/transactions/t1")
+
+    assert reply.status_code == 409
+    assert "Add [labels]" in reply.text
+
+
 def test_two_apps_keep_their_own_metrics(client_of):
     assert [total(c, "csarf_learned_total") for c in (client_of(3), client_of(5))] == [3, 5]
 

@@ -12,7 +12,7 @@ from csarf_service.kafka.group import Group
 from csarf_service.kafka.group_consumer import GroupConsumer
 from csarf_service.kafka.label_publisher import LabelPublisher
 from csarf_service.kafka.producer import RestartingProducer
-from csarf_service.kafka.recorder import Recorder
+from csarf_service.kafka.writer import Writer
 from csarf_service.offline import sender
 from csarf_service.offline.sources import Message
 from csarf_service.waiting import WaitReason
@@ -44,41 +44,22 @@ def cluster():
 )
 def test_a_bad_client_setting_is_named_without_its_value(cluster, client, named):
     with pytest.raises(InputError, match=named) as refusal:
-        Recorder(Kafka(bootstrap_servers=cluster.address, client=client))
+        Writer(Kafka(bootstrap_servers=cluster.address, client=client))
 
     assert "s3cr3t" not in str(refusal.value)
 
 
-def test_records_past_a_full_buffer_are_counted_and_logged_once(cluster, caplog):
-    cluster.go_down()
-    client = {"queue.buffering.max.messages": 10}
-    recorder = Recorder(Kafka(bootstrap_servers=cluster.address, client=client))
-
-    recorder.record([], [("id", b"record")] * 25)
-
-    assert recorder.n_dropped == 15
-    assert caplog.text.count("the buffer is full") == 1
-
-
-def test_records_and_labels_go_on_after_a_fatal_error(cluster, caplog):
+def test_labels_go_on_after_a_fatal_error(cluster, caplog):
     topics = Topics(cluster)
-    kafka = Kafka(**topics.settings()["kafka"])
-    recorder, label_publisher = Recorder(kafka), LabelPublisher(kafka)
+    publisher = LabelPublisher(Kafka(**topics.settings()["kafka"]))
 
-    cluster.refuse(PRODUCE_REQUEST, KafkaError.OUT_OF_ORDER_SEQUENCE_NUMBER, 2)
-    recorder.record([], [("id", b"dropped")])
-    eventually(lambda: recorder.poll() or recorder.n_dropped == 1)
+    cluster.refuse(PRODUCE_REQUEST, KafkaError.OUT_OF_ORDER_SEQUENCE_NUMBER, 1)
     with pytest.raises(WaitReason):
-        asyncio.run(label_publisher.deliver([("id", b"refused")]))
+        asyncio.run(publisher.deliver([("id", b"refused")]))
 
-    recorder.record([], [("id", b"served")])
-    recorder.close(60)
-    asyncio.run(label_publisher.deliver([("id", b"label")]))
-    assert [m.value() for m in topics.read("served") + topics.read("labels")] == [
-        b"served",
-        b"label",
-    ]
-    assert caplog.text.count("Fatal error") == 2
+    asyncio.run(publisher.deliver([("id", b"label")]))
+    assert [message.value() for message in topics.read("labels")] == [b"label"]
+    assert caplog.text.count("Fatal error") == 1
 
 
 @pytest.mark.parametrize("n_messages", [1, 2000])

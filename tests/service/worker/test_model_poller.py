@@ -4,9 +4,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from csarf import modelfile
-from csarf_service.core.pipeline import Pipeline
 from csarf_service.worker.model_poller import ModelPoller
-from tests.service.samples import config, payments, records
+from tests.e2e.learner import unbroken
+from tests.service.samples import config, payments
 
 
 class Exporter(BaseHTTPRequestHandler):
@@ -25,30 +25,28 @@ def learner():
 
 
 def model_after(n_payments):
-    pipeline = Pipeline(config())
-    pipeline.process(records(payments(n_payments)))
-    return modelfile.to_bytes(pipeline.model)
+    return modelfile.to_bytes(unbroken(config(), payments(n_payments)).model)
 
 
-def version(subscription):
-    return sum(subscription.view.edition.snapshot.n_learned)
+def version(poller):
+    return sum(poller.view.model.snapshot.n_learned)
 
 
 def test_a_damaged_model_is_refused_and_the_last_good_one_kept(learner, tmp_path):
     url = f"http://127.0.0.1:{learner.server_port}"
     settings = config(scorer={"learner_url": url}, state={"directory": tmp_path})
-    subscription, newer = ModelPoller(settings), model_after(20)
+    poller, newer = ModelPoller(settings), model_after(20)
     learner.model = model_after(10)
-    assert subscription.poll() == ""
-    confirmed_at = subscription.status.confirmed_at
+    assert poller.poll() == ""
+    confirmed_at = poller.status.confirmed_at
 
     for learner.model in (newer[:-1], newer[:-1] + bytes([newer[-1] ^ 1])):
-        assert "refused" in subscription.poll()
+        assert "refused" in poller.poll()
 
-    assert subscription.status == (confirmed_at, 2)
-    assert version(subscription) == 10
+    assert poller.status == (confirmed_at, 2)
+    assert version(poller) == 10
     assert version(ModelPoller(settings)) == 10  # after a restart, from the cache
 
     learner.model = newer
-    assert subscription.poll() == ""
-    assert version(subscription) == 20
+    assert poller.poll() == ""
+    assert version(poller) == 20

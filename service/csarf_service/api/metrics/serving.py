@@ -24,7 +24,7 @@ def collect(backend: Backend, report: Report) -> Iterator[Metric]:
     yield from _traffic(sources, backend.config.fields.features)
     yield counter(
         "served_dropped",
-        "Records of REST scores that never reached Kafka.",
+        "Damaged spool files, whose later scores never reached Kafka.",
         status.n_lost_from_spool,
     )
     yield gauge("spool_bytes", "REST scores on disk, on their way to Kafka.", backend.spool.n_bytes)
