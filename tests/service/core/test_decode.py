@@ -1,5 +1,6 @@
 import json
 import math
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -15,7 +16,17 @@ NOON = 1_767_614_400.0  # 2026-01-05T12:00:00Z
 
 
 def decode(message, **schema):
-    return Decoder(config(schema).fields).transaction(encode(message), 5.0)
+    decoder = Decoder(config(schema).fields)
+    batch, errors = decoder.transactions([encode(message)], [5.0], lambda _: "made")
+    if errors:
+        raise errors[0]
+    return SimpleNamespace(
+        id=batch.ids[0],
+        label=batch.labels[0],
+        time=batch.times[0],
+        values=batch.values[0],
+        n_unknown_fields=batch.n_unknown_fields[0],
+    )
 
 
 def refusal_of(message, **schema):
@@ -41,9 +52,9 @@ def test_a_field_matches_in_any_letter_case():
 
 @pytest.mark.parametrize("schema", [{}, {"id": "ID"}, {"id": "tx", "label": "is_fraud"}])
 def test_a_labels_fields_match_in_any_letter_case(schema):
-    label = Decoder(config(schema).fields).late_label(b'{"Id": "t1", "LABEL": 1}', 5.0)
+    batch, _ = Decoder(config(schema).fields).labels([b'{"Id": "t1", "LABEL": 1}'], [5.0])
 
-    assert (label.id, label.label) == ("t1", 1)
+    assert (batch.ids.tolist(), batch.labels.tolist()) == (["t1"], [1])
 
 
 def test_the_schemas_own_spelling_wins_and_a_doubt_is_refused():
@@ -58,7 +69,7 @@ def test_absent_fields_are_missing_and_others_are_counted():
     read = decode({"amount": 1, "age": None, "note": "x", "basket": [1, {"a": 2}]})
 
     assert [math.isnan(value) for value in read.values] == [False, True, True]
-    assert (read.id, read.label, read.n_unknown_fields) == ("", -1, 2)
+    assert (read.id, read.label, read.n_unknown_fields) == ("made", -1, 2)
 
 
 @pytest.mark.parametrize("spelt", [17, "17", 17.0])
@@ -121,6 +132,7 @@ def test_eight_digits_are_a_date_as_text_and_seconds_as_a_number():
         (b'{"country": "\xff"}', "malformed"),
         ({"amount": "NaN"}, "invalid_field"),
         ({"amount": "inf"}, "invalid_field"),
+        ({"amount": 1e15}, "invalid_field"),
         ({"amount": [1]}, "invalid_field"),
         ({"amount": 1, "country": {"a": 1}}, "invalid_field"),
         ({"amount": 1, "label": 2}, "invalid_field"),
@@ -178,5 +190,5 @@ def test_any_bytes_give_a_usable_transaction_or_a_refusal(payload):
         return
     assert read.id
     assert read.label in (-1, 0, 1)
-    assert math.isfinite(read.time)
+    assert not math.isinf(read.time)
     assert not any(map(math.isinf, read.values))

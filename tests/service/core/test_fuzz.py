@@ -2,18 +2,17 @@
 
 import json
 import random
-import sqlite3
 
 import msgspec
 import pytest
 
 from csarf import modelfile
 from csarf_service.core.decode.decoder import Decoder
-from csarf_service.core.messages import InvalidMessage, Record
-from csarf_service.core.pipeline import Pipeline
-from csarf_service.core.relay import Relay
-from csarf_service.state.ledger import Mark, SqliteLedger
+from csarf_service.core.decode.records import decode_records
+from csarf_service.core.messages import Record
+from csarf_service.core.pipeline import LearningPipeline, Pipeline
 from tests.fuzzing import SCALE, mutate_bytes
+from tests.service.core.driver import learning_pipeline
 from tests.service.samples import config, payments, records
 
 NOW, SECRETS = 1_700_000_000.0, ("hunter", "424242")
@@ -65,29 +64,26 @@ def test_no_record_stops_the_pipeline_or_spoils_its_state(missing):
         costs={"review": 1, "false_block": 9},
         labels=missing and {"missing": missing, "unverified": [], "maturity": "99s"},
     )
-    ledger = SqliteLedger(sqlite3.connect(":memory:"), settings.fields.kinds, Mark())
-    core, n_records = Pipeline(settings, ledger=ledger), 3000 * SCALE
+    core, n_records = learning_pipeline(settings), 3000 * SCALE
     stream = (fuzzed(rng, rng.choice(topics), p, n) for n, p in enumerate(payments(n_records)))
     for batch in zip(*[stream] * 100, strict=True):
         assert_are_sound(core.process(batch))
 
     assert core.counts.consumed == n_records
     assert min(core.counts.dead_letters.total(), core.counts.learned) > n_records / 10
-    assert (
-        modelfile.to_bytes(Pipeline(settings, core.save(), ledger=ledger).model)
-        == core.save().model
-    )
+    assert modelfile.to_bytes(modelfile.from_bytes(core.save().model)) == core.save().model
     json.dumps(msgspec.to_builtins(core.quality()), allow_nan=False)
 
 
 def test_whatever_a_scorer_serves_the_learner_accepts():
-    rng, settings = random.Random(1), config({"time": "ts"}, model={"n_models": 2})
-    learner = Pipeline(settings, role="learner")
-    learner.process(records(payments(300)))
+    rng, topic = random.Random(1), "t" * 249  # which makes the longest ids
+    settings = config({"time": "ts"}, model={"n_models": 2}, kafka={"transactions_topic": topic})
+    learner = LearningPipeline(settings)
+    learner.process(records(payments(300), topic=topic))
     stream = [fuzzed(rng, "transactions", p, n) for n, p in enumerate(payments(2000 * SCALE))]
-    stream += records([{"amount": 1}], topic="t" * 249, first_offset=10**9)
-    outputs = Relay(settings).process(learner.edition(), stream)
-    served = records([value for _, value in outputs.served], topic="served")
+    stream = records([record.value for record in stream] + [{"amount": 1}], 10**9, topic)
+    outputs = Pipeline(settings).serve_records(learner.snapshot(), stream)
+    served = records(outputs.served, topic="served")
 
     assert_are_sound(outputs)
     assert len(served) > len(stream) / 4
@@ -95,14 +91,39 @@ def test_whatever_a_scorer_serves_the_learner_accepts():
 
 
 def test_whatever_label_the_api_takes_the_learner_reads_back():
-    rng, decoder, n_taken = random.Random(1), Decoder(config({"time": "ts"}).fields), 0
-    for step in range(2000 * SCALE):
-        try:
-            label = decoder.late_label(fuzzed(rng, "labels", None, step).value, NOW)
-        except InvalidMessage:
-            continue
-        again, n_taken = decoder.late_label(decoder.label_message(label), NOW), n_taken + 1
-        assert (again.id, again.label) == (label.id, label.label)
-        assert again.time == pytest.approx(label.time, abs=1e-4)
+    rng, decoder = random.Random(1), Decoder(config({"time": "ts"}).fields)
+    payloads = [fuzzed(rng, "labels", None, step).value for step in range(2000 * SCALE)]
+    taken = decoder.labels(payloads, [NOW] * len(payloads)).batch
+    again = decoder.labels(
+        [value for _, value in decoder.label_messages(taken)], taken.arrivals
+    ).batch
 
-    assert n_taken > 300
+    assert (again.ids.tolist(), again.labels.tolist()) == (
+        taken.ids.tolist(),
+        taken.labels.tolist(),
+    )
+    assert again.times == pytest.approx(taken.times, abs=1e-4, nan_ok=True)
+    assert taken.size > 300
+
+
+@pytest.mark.parametrize("topic", ["transactions", "labels", "served"])
+def test_a_message_is_decoded_the_same_whatever_shares_its_batch(topic):
+    rng, settings = random.Random(topic), config({"time": "ts"})
+    stream = [fuzzed(rng, topic, p, n) for n, p in enumerate(payments(1000 * SCALE))]
+    decoder = Decoder(settings.fields)
+
+    def decoded(size):
+        rows, letters = [], []
+        for start in range(0, len(stream), size):
+            batch, kept, dead = decode_records(
+                decoder, settings.kafka, stream[start : start + size]
+            )
+            batch.values[batch.is_label] = 0  # a label's are never filled
+            rows += map(repr, zip(kept, *(column.tolist() for column in batch), strict=True))
+            letters += dead
+        return rows, letters
+
+    rows, letters = decoded(1)
+    assert min(len(rows), len(letters)) > 100
+    for size in (2, 3, 50, len(stream)):
+        assert decoded(size) == (rows, letters)

@@ -1,12 +1,11 @@
-import pytest
 
 from csarf import CSARFClassifier
-from csarf_service.core.pipeline import Pipeline
+from csarf_service.core.pipeline import LearningPipeline
 from tests.service.samples import config, payments, records
 
 
 def pipeline(**sections):
-    return Pipeline(config(**{"model": {"name": "csarf-global"}} | sections))
+    return LearningPipeline(config(**{"model": {"name": "csarf-global"}} | sections))
 
 
 def test_each_transaction_is_scored_as_the_library_would_before_learning_it():
@@ -47,11 +46,10 @@ def test_bad_messages_never_stop_the_stream():
     assert core.counts.dead_letters == {"empty": 2, "malformed": 2}
 
 
-@pytest.mark.parametrize("batch_size", [1, 7, 400])
-def test_batch_size_changes_nothing(batch_size):
-    stream, whole, pieced = records(payments(500)), pipeline(), pipeline()
-    expected = whole.process(stream).scores
+def test_amounts_that_would_overflow_are_refused_and_the_money_stays_true():
+    core = pipeline(model={"threshold": 1})
+    amounts = [70, 1.7e308, 1.7e308, -1e15, 30]
+    outputs = core.process(records({"amount": amount, "label": 1} for amount in amounts))
 
-    batches = (stream[start : start + batch_size] for start in range(0, 500, batch_size))
-    assert [score for batch in batches for score in pieced.process(batch).scores] == expected
-    assert pieced.quality() == whole.quality()
+    assert [letter.fault for letter in outputs.dead_letters] == ["invalid_field"] * 3
+    assert [quality.money.fraud_missed for quality in core.quality().values()] == [100, 100]

@@ -4,24 +4,22 @@ from hypothesis import strategies as st
 
 from csarf.quality.ring import Ring
 
-NUMBER = np.dtype("<i8")
+RECORD = np.dtype([("key", "<i8"), ("value", "<i8")])
 
 
 @given(
-    st.integers(0, 6), st.lists(st.tuples(st.integers(0, 9), st.integers(0, 30), st.integers(0, 6)))
+    st.integers(0, 6), st.lists(st.tuples(st.integers(0, 9), st.integers(0, 4), st.integers(0, 6)))
 )
 def test_a_ring_is_the_end_of_a_list_through_replacements_and_new_sizes(size, steps):
-    ring, everything, n_held = Ring(size, NUMBER), [], 0
+    ring, everything, n_held = Ring(size, RECORD), [], 0
     for n_new, replaced, new_size in steps:
-        new = np.arange(len(everything), len(everything) + n_new, dtype=NUMBER)
-        ring.extend(new)
-        everything += new.tolist()
-        ring.replace(replaced, -1)
-        everything[replaced : replaced + 1] = [-1] * (replaced < len(everything))
-        ring = Ring(new_size, NUMBER, ring.count, ring.in_order().tobytes())
+        new = [(n % 5, n) for n in range(len(everything), len(everything) + n_new)]
+        ring.extend(np.array(new, RECORD))
+        everything += new
+        ring.replace(np.array([(replaced, -1)], RECORD)[0])
+        for at in [at for at, (key, _) in enumerate(everything) if key == replaced][-1:]:
+            everything[at] = replaced, -1
+        ring = Ring(new_size, RECORD, ring.count, ring.in_order().tobytes())
         n_held, size = min(n_held + n_new, size, new_size), new_size
 
-        expected = everything[len(everything) - n_held :]
-        assert (
-            ring.in_order().tolist() == [ring[n] for n in range(ring.first, ring.count)] == expected
-        )
+        assert ring.in_order().tolist() == everything[len(everything) - n_held :]

@@ -1,30 +1,30 @@
 import msgspec
 import pytest
 
-from csarf_service.core.decode.decoder import Decoder
-from csarf_service.core.pipeline import Pipeline
-from csarf_service.core.relay import Relay
-from csarf_service.core.scoring import Scorer
-from tests.service.samples import config, encode, payments, records
+from csarf.inputs.features import Rows
+from csarf_service.core.decode.records import decode_records
+from csarf_service.core.encode import encode_scores
+from csarf_service.core.pipeline import LearningPipeline, Pipeline
+from tests.service.samples import config, payments, records
 
 
 def trained(**sections):
-    core = Pipeline(settings := config(**sections))
+    core = LearningPipeline(settings := config(**sections))
     core.process(records(payments(1000)))
     return settings, core
 
 
 def served_by_a_scorer(messages):
     settings, core = trained()
-    outputs = Relay(settings).process(core.edition(), records(messages))
-    return outputs.scores, records([value for _, value in outputs.served], topic="served")
+    outputs = Pipeline(settings).serve_records(core.snapshot(), records(messages))
+    return outputs.scores, records(outputs.served, topic="served")
 
 
 def test_the_learner_grades_what_a_scorer_served_and_learns_the_same_features():
     messages = list(payments(300, seed=1))
     scores, served = served_by_a_scorer(messages)
     settings = config(model={"name": "csarf-global"})
-    learner, direct = Pipeline(settings, role="learner"), Pipeline(settings)
+    learner, direct = LearningPipeline(settings), LearningPipeline(settings)
     direct.process(records(messages))
 
     assert learner.process(served).scores == []
@@ -37,8 +37,10 @@ def test_the_learner_grades_what_a_scorer_served_and_learns_the_same_features():
 
 def test_a_served_record_is_read_by_name_and_refused_when_no_name_fits():
     _, served = served_by_a_scorer(payments(1))
-    some = Pipeline(config({"numeric": ["new", "amount"], "categorical": []}))
-    none = Pipeline(config({"numeric": ["country"], "categorical": ["age"], "amount": None}))
+    some = LearningPipeline(config({"numeric": ["new", "amount"], "categorical": []}))
+    none = LearningPipeline(
+        config({"numeric": ["country"], "categorical": ["age"], "amount": None})
+    )
     some.process(served)
 
     assert list(some.model.features.index) == ["amount"]
@@ -54,10 +56,10 @@ def test_every_alert_has_its_reasons_from_kafka_and_rest_alike(objective, shows_
         reasons={"values": shows_values},
     )
     messages = [message | {"label": None} for message in payments(400, seed=1, first=1000)]
-    transactions = [Decoder(settings.fields).transaction(encode(m), 0) for m in messages]
-    rest = Scorer(settings).score(core.edition(), transactions, record=True)
+    batch = decode_records(core.decoder, settings.kafka, records(messages)).batch
+    rest = encode_scores(Pipeline(settings).serve(core.snapshot(), batch))
     kafka = core.process(records(messages)).scores
-    rows = Scorer(settings).rows([transaction.values for transaction in transactions])
+    rows = Rows(settings.fields.kinds, batch.values)
     everything = core.model.view().score(rows, explain_above=-rows.values[:, 1]).explanations
 
     assert [(s.decision, s.reasons) for s in rest] == [(s.decision, s.reasons) for s in kafka]

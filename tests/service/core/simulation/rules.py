@@ -1,6 +1,7 @@
 """The rules at their plainest: one message at a time, with lists and dicts, and nothing saved."""
 
 import math
+import statistics
 from collections import Counter
 from types import SimpleNamespace
 
@@ -10,52 +11,90 @@ from csarf.decisions.alert_cap import AlertCap
 from csarf.decisions.policy import DECISIONS, Policy
 from csarf.forest.model import Model
 from csarf.inputs.features import Rows
+from csarf_service.core.batch import keys_of
+
+DAY = 86_400
 
 
 def trusted_time(said):
-    is_trusted = said and said["time"] is not None and said["time"] <= said["arrived"] + 86_400
+    is_trusted = said["time"] is not None and said["time"] <= said["arrived"] + DAY
     return said["time"] if is_trusted else None
 
 
-def merged(scenario):
-    """The order of the records when all were written beforehand."""
+def merged(partitions, lookahead):
+    """The order of the messages when all were written beforehand. Dead letters take no part."""
 
-    def rank(place):
-        said = scenario.meanings[place]
-        time = trusted_time(said)
-        return (-math.inf, False, place) if time is None else (time, "amount" not in said, place)
+    def rank(key):
+        time, *later = map(trusted_time, queues[key][: 1 + lookahead])
+        n_older = sum(None not in (time, other) and other < time - DAY for other in later)
+        goes_at_once = time is None or 2 * n_older > len(later)
+        return -math.inf if goes_at_once else time, key[0] == "labels", key
 
-    def arrival(place):
-        said = scenario.meanings[place]
-        return said["arrived"] if said else -math.inf
+    def is_timeless_label(key):
+        return key[0] == "labels" and trusted_time(queues[key][0]) is None
 
-    def is_timeless_label(place):
-        said = scenario.meanings[place]
-        return said and "amount" not in said and trusted_time(said) is None
-
-    order, next_offsets = [], dict.fromkeys(scenario.log, 0)
-    while heads := [(*p, n) for p, n in next_offsets.items() if n < len(scenario.log[p])]:
-        first = min(
-            heads, key=lambda place: (arrival(place), bool(is_timeless_label(place)), place)
-        )
-        others = [place for place in heads if not is_timeless_label(place)]
-        order.append(first if is_timeless_label(first) else min(others, key=rank))
-        next_offsets[order[-1][:2]] += 1
+    order, queues = [], {key: list(filter(None, said)) for key, said in partitions.items()}
+    while keys := [key for key in queues if queues[key]]:
+        first = min(keys, key=lambda key: (queues[key][0]["arrived"], is_timeless_label(key), key))
+        others = [key for key in keys if not is_timeless_label(key)]
+        order.append(queues[first if is_timeless_label(first) else min(others, key=rank)].pop(0))
     return order
 
 
+class Clock:
+    def __init__(self):
+        self.now, self.votes, self.followed = -math.inf, [], []
+
+    def vote(self, time):
+        """If it jumps, returns what it read when the first vote for that came."""
+        self.votes.append((time, before := self.now))
+        if abs(time - before) <= DAY:
+            self.follow(time)
+            return None
+        if time > before:
+            needed = sum(other > before - DAY for other in self.followed[-50:])
+            needed, sign = max(needed, 2 if self.followed else 1), 1
+        elif len(self.followed) < 50:
+            needed, sign = 50, -1
+        else:
+            return None
+        voters = self.votes[-math.ceil(needed * 64 / 50) :]
+        agreeing = [(other, stamp) for other, stamp in voters if sign * (other - before) > DAY]
+        if len(agreeing) < needed:
+            return None
+        self.now = target = statistics.median_low(other for other, _ in agreeing)
+        for other, _ in self.votes[-64:]:
+            if abs(other - target) <= DAY < abs(other - before):
+                self.follow(other)
+        return min(stamp for _, stamp in agreeing)
+
+    def follow(self, time):
+        self.now = max(self.now, time)
+        self.followed.append(time)
+
+    @property
+    def n_still_ahead(self):
+        latest = [time > self.now + DAY for time, _ in reversed(self.votes[-64:])]
+        return [*latest, False].index(False)
+
+
+class Entry(SimpleNamespace):
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+
 class Rules:
-    def __init__(self, config, role):
-        self.config, self.role, self.model = config, role, Model(config.model.parameters)
+    def __init__(self, config):
+        self.config, self.model = config, Model(config.model.parameters)
         rate = config.model.max_alert_rate
         self.policy = Policy(config.savings, AlertCap(rate) if rate else None)
-        self.clock, self.kept, self.graded, self.scores = -math.inf, [], [], []
-        self.counts, self.departed = Counter(), []
+        self.clock, self.kept, self.graded, self.scores = Clock(), [], [], []
+        self.counts, self.happened = Counter(), Counter()
+        if config.labels:
+            self.room = config.labels.max_pending
+            self.room_to_wait, self.room_for_review = self.room - self.room // 10, self.room // 20
 
     def take(self, said):
-        if said is None:
-            self.counts["malformed"] += 1
-        elif self.config.labels:
+        if self.config.labels:
             self.take_late(said)
         else:
             self.take_inline(said)
@@ -72,41 +111,84 @@ class Rules:
             self.settle(first, said["label"])
 
     def take_late(self, said):
-        time, is_transaction = trusted_time(said), "amount" in said
-        if time is None:
-            time = said["arrived"] if self.clock == -math.inf else self.clock
-        elif time > self.clock and (is_transaction or self.role == "all"):
-            self.clock = time
-            self.expire()
+        own_time, is_transaction = trusted_time(said), "amount" in said
+        if is_transaction and own_time is not None:
+            self.move_clock(min(own_time, said["arrived"] + 300))
+        now, first = self.clock.now, self.find(said["id"])
+        time = max(now, -1e300) if own_time is None else own_time
+        stamp = {"arrival": now, "is_provisional": own_time is None or own_time > now + DAY}
 
-        first = self.find(said["id"])
         entry = self.serve(said) if is_transaction else None
         is_new = entry and (not first or first.state == "early_label")
-        if is_new and entry.id in self.departed[::-1][: self.config.state.dedupe_ids]:
+        if is_new and entry.id in [e.id for e in self.graded[::-1][: self.config.state.dedupe_ids]]:
             self.counts["repeats"] += 1
         elif is_new:
-            entry.time = time
-            self.kept = [other for other in self.kept if other is not first] + [entry]
-            if said["label"] is not None:
-                entry.label_time = time
-                self.settle(entry, said["label"])
-            if first:
-                self.label(entry, first.label, max(first.label_time, entry.label_time))
+            vars(entry).update(stamp)
+            self.admit(entry, said["label"], time, early=first)
         elif first:
             self.counts["repeats"] += is_transaction
             if said["label"] is not None:
-                time = max(time, first.label_time) if trusted_time(said) is None else time
+                time = max(time, first.label_time) if own_time is None else time
                 self.counts[self.label(first, said["label"], time)] += 1
         else:
-            early = {"id": said["id"], "label": said["label"], "time": time, "label_time": time}
-            self.kept.append(SimpleNamespace(state="early_label", **early))
+            early = {"id": said["id"], "label": said["label"], "label_time": time, "features": None}
+            self.kept.append(Entry(state="early_label", **early, **stamp))
             self.counts["early"] += 1
+        self.keep_to_the_limits()
 
-        if len(self.kept) > self.config.labels.max_pending:
-            victim = (self.oldest("settled") + self.oldest("early_label") + self.oldest("waiting"))[
-                0
-            ]
+    def move_clock(self, time):
+        before, since = self.clock.now, self.clock.vote(time)
+        if since is not None:
+            now = self.clock.now
+            self.counts["clock_jumps"] += before > -math.inf
+            self.happened["jump back"] += now < before
+            moved = [entry for entry in self.kept if entry.arrival >= min(since, now)]
+            while moved and now > before and not moved[0].is_provisional:
+                moved.pop(0)
+            n_ahead = self.clock.n_still_ahead - 1  # this message isn't kept yet
+            for entry in reversed(moved):
+                entry.arrival = now
+                entry.is_provisional &= before == -math.inf or n_ahead > 0
+                n_ahead -= entry.is_provisional and entry.state != "early_label"
+        self.expire()
+
+    def admit(self, entry, label, time, early):
+        share = self.room_to_wait / max(len(self.those(state="waiting")), 1)
+        if label is None and len(self.kept) > self.room and entry.key / 2**64 > share:
+            self.leave_out(entry, among=[*self.kept, entry])
+        self.kept = [other for other in self.kept if other is not early] + [entry]
+        if label is not None:
+            entry.label_time = max(time, early.label_time) if early else time
+            self.settle(entry, early.label if early else label)
+        elif early:
+            self.label(entry, early.label, early.label_time)
+
+    def leave_out(self, entry, among):
+        entry.features = "review" if entry.decision else None
+        in_review = [other for other in among if other.features == "review"]
+        self.happened["outside the sample"] += 1
+        self.happened["in review"] += bool(entry.decision and self.room_for_review)
+        if len(in_review) > self.room_for_review:
+            in_review[0].features = None
+
+    def keep_to_the_limits(self):
+        sample = self.those(state="waiting", features="learn")
+        if len(self.kept) > self.room and len(sample) > self.room_to_wait:
+            n_kept = self.room_to_wait - self.room_to_wait // 64
+            lowest = sorted(sample, key=lambda entry: entry.key)[:n_kept]
+            for entry in sample:
+                if entry not in lowest:
+                    self.leave_out(entry, among=self.kept)
+        if len(self.kept) > self.config.labels.row_limit:
+            outside = [entry for entry in self.those(state="waiting") if entry.features != "learn"]
+            victim = (self.those(state="settled") + self.those(state="early_label") + outside)[0]
             self.drop(victim, victim.state)
+        while (
+            len(self.kept) > self.room
+            and len(self.those(features="learn")) > self.room - self.room_for_review
+        ):
+            settled = self.those(state="settled", features="learn")
+            min(settled, key=lambda entry: entry.label_time > -math.inf).features = None
 
     def label(self, entry, label, time):
         is_stale, entry.label_time = time < entry.label_time, max(time, entry.label_time)
@@ -125,7 +207,7 @@ class Rules:
 
     def expire(self):
         settings = self.config.labels
-        for entry in self.oldest("waiting", older_than=settings.maturity):
+        for entry in self.older_than(settings.maturity, "waiting"):
             if entry.label is not None:
                 self.settle(entry, entry.label)
             elif settings.missing == "ignore":
@@ -136,10 +218,10 @@ class Rules:
             else:
                 self.settle(entry, 0)
                 self.counts["legit"] += 1
-        for entry in self.oldest("early_label", older_than=settings.maturity):
+        for entry in self.older_than(settings.maturity, "early_label"):
             self.drop(entry, "unmatched_label")
-        for entry in self.oldest("settled", older_than=settings.keep):
-            self.drop(entry, None)
+        for entry in self.older_than(settings.keep, "settled"):
+            self.kept.remove(entry)
 
     def serve(self, said):
         rows = Rows(self.config.fields.kinds, np.array([[said["amount"], said["age"], math.nan]]))
@@ -149,36 +231,38 @@ class Rules:
             amounts = np.array([said["amount"]])
             score, decision = scores.score[0], self.policy.decide(*scores[:2], amounts)[0]
             self.scores.append((said["id"], score, DECISIONS[decision], self.counts["learned"]))
-        return SimpleNamespace(
+        return Entry(
             id=said["id"],
+            key=keys_of([said["id"]]).item(),
             rows=rows,
             amount=said["amount"],
             score=score,
             decision=decision,
             state="waiting",
+            features="learn",
             label=None,
             label_time=-math.inf,
         )
 
     def settle(self, entry, label):
-        if any(entry is other for other in self.graded):
+        if entry in self.graded:
             self.counts["regraded"] += 1
         else:
             self.graded.append(entry)
         entry.state, entry.label = "settled", label
-        self.model.test_then_train(entry.rows, np.int8([label]), served=np.array([entry.score]))
-        self.counts["learned"] += 1
+        if entry.features == "learn":
+            self.model.test_then_train(entry.rows, np.int8([label]), served=np.array([entry.score]))
+            self.counts["learned"] += 1
 
     def find(self, id_):
-        return next((entry for entry in self.kept if entry.id == id_), None)
+        return next(iter(self.those(id=id_)), None)
 
-    def oldest(self, state, older_than=None):
-        entries = sorted((e for e in self.kept if e.state == state), key=lambda e: e.time)
-        return [e for e in entries if older_than is None or self.clock - e.time > older_than]
+    def those(self, **fields):
+        return [entry for entry in self.kept if fields.items() <= vars(entry).items()]
+
+    def older_than(self, seconds, state):
+        return [e for e in self.those(state=state) if e.arrival < self.clock.now - seconds]
 
     def drop(self, entry, count):
-        self.kept = [other for other in self.kept if other is not entry]
-        if entry.state == "settled":
-            self.departed.append(entry.id)
-        if count:
-            self.counts[count] += 1
+        self.kept.remove(entry)
+        self.counts[count] += 1

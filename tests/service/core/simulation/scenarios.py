@@ -6,75 +6,53 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from csarf_service.config import Config
+from csarf_service.config.values import DAY
 from csarf_service.core.messages import Record
 from tests.service.samples import config
 
-NOW, YEAR_2099 = 1_700_000_000.0, 4_070_908_800
-N_MESSAGES = 24
+START, NOW, YEAR_2099 = 1_600_000_000, 1_700_000_000.0, 4_070_908_800
+TICK = 6 * 3600  # from one message to the next, so that a few of them make a day
 
 
 class Scenario(NamedTuple):
     config: Config
-    role: str
     log: dict[tuple[str, int], list[Record]]
-    # What each record says, by partition and offset, or None for rubbish. Not from the decoders.
-    meanings: dict[tuple[str, int, int], dict | None]
+    # What each record says, or None for rubbish. It isn't from the decoders.
+    meanings: dict[tuple[str, int], list[dict | None]]
 
 
-def scenario(seed):
+def scenario(seed, n_messages=None):
     rng = random.Random(seed)
-    settings = _config(rng)
-    role = rng.choice(["all", "all", "learner"])
-    log, meanings, sent = defaultdict(list), {}, []
-    for step in range(N_MESSAGES):
-        is_retry = sent and rng.random() < 0.15
-        topic, said = rng.choice(sent) if is_retry else _message(rng, settings, role, step)
-        sent.append((topic, said))
+    settings, has_scorers = _config(rng), rng.random() < 0.3
+    # One whose first time is wrong has to be long, since the clock needs 50 votes to go back.
+    begins_wrong = settings.labels and rng.random() < 0.15
+    log, meanings, sent, tick = defaultdict(list), defaultdict(list), [], 0
+    for step in range(n_messages or (130 if begins_wrong else 60)):
+        tick += rng.choices([1, 9, 60], [30, 2, 1])[0]
+        is_retry = sent[1:] and rng.random() < 0.12
+        topic, said = (
+            rng.choice(sent[1:]) if is_retry else _message(rng, settings, has_scorers, step, tick)
+        )
         partition = topic, rng.randrange(2)
-        offset, arrived = len(log[partition]), NOW + step
+        if begins_wrong and step == 0:
+            partition = "served", 0
+            said = served(rng, "stray", NOW)
+        sent.append((topic, said))
+        arrived = NOW + step * TICK  # no two are the same, so it tells which record a row was
         if said and not settings.fields.time:
             said = said | {"time": arrived}
-        value = _encode(rng, topic, said)
-        log[partition].append(Record(*partition, offset, arrived, None, value))
-        meanings[*partition, offset] = said and said | {"arrived": arrived}
-    return Scenario(settings, role, dict(log), meanings)
+        value = encode(rng, partition[0], said)
+        log[partition].append(Record(*partition, len(log[partition]), arrived, None, value))
+        meanings[partition].append(said and said | {"arrived": arrived})
+    return Scenario(settings, dict(log), dict(meanings))
 
 
-def _config(rng):
-    model = {"n_models": 1, "window_size": 8, "lambda_value": 20}
-    model |= rng.choice([{"objective": "savings"}, {"threshold": 0.4}, {"name": "csarf-global"}])
-    sections = {
-        "model": model | {"max_alert_rate": rng.choice([None, 0.3])},
-        "costs": {"review": 20, "false_block": 60},
-        "state": {"dedupe_ids": rng.choice([0, 3, 100])},
-        "quality": {"recent": rng.choice([4, 100])},
-    }
-    if rng.random() < 0.75:
-        sections["labels"] = {
-            "missing": rng.choice(["legit", "ignore"]),
-            "unverified": rng.choice([[], ["block"], ["review", "block"]]),
-            "maturity": f"{rng.choice([2, 5, 9])}s",
-            "keep": f"{rng.choice([9, 14, 99])}s",
-            "max_pending": rng.choice([2, 3, 7, 99, 99]),
-        }
-    return config({"time": rng.choice(["ts", "ts", None])}, **sections)
+def served(rng, id_, time):
+    said = {"id": id_, "time": time, "label": None, "score": rng.random()}
+    return said | {"decision": rng.randrange(3)} | _features(rng)
 
 
-def _message(rng, settings, role, step):
-    if rng.random() < 0.04:
-        return "served", None
-    time = rng.choices([NOW + step - rng.choice([0, 0, 1, 6]), None, YEAR_2099], [20, 2, 1])[0]
-    said = {"id": str(max(step // 3 - rng.choice([-1, 0, 0, 1, 2, 4]), 0)), "time": time}
-    if settings.labels and rng.random() < 0.45:
-        return "labels", said | {"label": rng.randrange(2)}
-    label = rng.randrange(2) if rng.random() < (0.2 if settings.labels else 0.7) else None
-    said |= {"label": label, "amount": float(rng.randrange(300)), "age": float(rng.randrange(90))}
-    if role == "all" and rng.random() < 0.7:
-        return "transactions", said
-    return "served", said | {"score": rng.random(), "decision": rng.randrange(3)}
-
-
-def _encode(rng, topic, said):
+def encode(rng, topic, said):
     if said is None:
         return b'{"id": '
     numbers = {name: said[name] for name in ("amount", "age") if name in said}
@@ -90,3 +68,43 @@ def _encode(rng, topic, said):
         id_ = rng.choice([str, int])(said["id"])
         message = {"id": id_, "ts": said["time"], "label": said["label"], **numbers}
     return json.dumps(message).encode()
+
+
+def _config(rng):
+    model = {"n_models": 1, "window_size": 8, "lambda_value": 20}
+    model |= rng.choice([{"objective": "savings"}, {"threshold": 0.4}, {"name": "csarf-global"}])
+    sections = {
+        "model": model | {"max_alert_rate": rng.choice([None, 0.3])},
+        "costs": {"review": 20, "false_block": 60},
+        "state": {"dedupe_ids": rng.choice([0, 3, 100])},
+        "quality": {"recent": rng.choice([4, 100])},
+    }
+    if rng.random() < 0.8:
+        max_pending, maturity = rng.choice([1, 3, 7, 20, 20, 99]), rng.choice([3, 3, 9, 30, 200])
+        sections["labels"] = {
+            "missing": rng.choice(["legit", "ignore"]),
+            "unverified": rng.choice([[], ["block"], *[["review", "block"]] * 2]),
+            "maturity": f"{maturity * TICK}s",
+            "keep": f"{(maturity + rng.choice([0, 9, 999, 999])) * TICK}s",
+            "max_pending": max_pending,
+            "max_rows": max_pending + rng.choice([0, 4, 99]),
+        }
+    return config({"time": rng.choice(["ts", "ts", "ts", None])}, **sections)
+
+
+def _message(rng, settings, has_scorers, step, tick):
+    if rng.random() < 0.04:
+        return rng.choice(["served", "transactions"]), None
+    usual = START + (tick - rng.choice([0, 0, 1, 6])) * TICK
+    time = rng.choices([usual, None, usual + 90 * DAY, YEAR_2099], [30, 2, 1, 1])[0]
+    id_ = str(max(step * 2 // 3 - rng.choice([-1, 0, 0, 0, 1, 2, 4, 7]), 0))
+    if settings.labels and rng.random() < 0.35:
+        return "labels", {"id": id_, "time": time, "label": rng.randrange(2)}
+    label = rng.randrange(2) if rng.random() < (0.15 if settings.labels else 0.7) else None
+    if has_scorers or rng.random() < 0.3:
+        return "served", served(rng, id_, time) | {"label": label}
+    return "transactions", {"id": id_, "time": time, "label": label} | _features(rng)
+
+
+def _features(rng):
+    return {"amount": float(rng.randrange(300)), "age": float(rng.randrange(90))}

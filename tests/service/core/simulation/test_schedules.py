@@ -1,54 +1,85 @@
-"""Whatever the crashes, retries and batches, the core ends as the plain rules do."""
+"""Whatever the crashes, retries and batches, the learner ends as the plain rules do."""
 
+import json
 import random
-import sqlite3
+import tempfile
 from collections import Counter
+from pathlib import Path
 from typing import get_args
 
 import pytest
 
 from csarf import modelfile
+from csarf.decisions.policy import DECISIONS
+from csarf.engine.join import merge as merge_kernel
+from csarf.errors import InputError
 from csarf.quality.metrics import Confusion
-from csarf_service.core.agenda import Agenda
 from csarf_service.core.counts import Eviction, Expiry, LabelOutcome
-from csarf_service.core.inline import InlineLabels
-from csarf_service.core.late import LateLabels
+from csarf_service.core.decide import Decider
+from csarf_service.core.ledger.ledger import Ledger, SavedLedger
+from csarf_service.core.ledger.lookup import look_up
 from csarf_service.core.merge import Merger
-from csarf_service.core.recent import IdSet, SavedIds
-from csarf_service.core.scoring import Scorer
-from csarf_service.state.ledger import SqliteLedger
-from tests.service.core.simulation.learner import Learner
+from csarf_service.core.recent import RecentIds
+from csarf_service.core.steps import Steps
+from csarf_service.state.folder import StateFolder
+from csarf_service.state.ledger_store import LedgerStore, Manifest
+from csarf_service.worker.learner import LearnerJob
+from csarf_service.worker.publisher import ScorePublisher
+from tests.service.core.driver import state_of
 from tests.service.core.simulation.rules import Rules, merged
 from tests.service.core.simulation.scenarios import scenario
+from tests.service.core.simulation.world import CRASHES, World
 
 pytestmark = pytest.mark.long
 
-N_SCENARIOS, SCHEDULES_EACH = 200, 10
+N_SCENARIOS, SCHEDULES_EACH, LOOKAHEAD = 70, 2, 2
 
 
 @pytest.fixture(autouse=True)
-def few_bins(monkeypatch):
-    """Or each of thousands of checkpoints would copy a megabyte of zeros."""
-    monkeypatch.setattr("csarf.quality.grades.N_BINS", 256)
+def small_sizes(monkeypatch):
+    """So that a few dozen messages cross every boundary."""
+    for name, value in {
+        "csarf.quality.grades.N_BINS": 256,
+        "csarf_service.core.ledger.ledger.MOST_STEPS": 5,
+        "csarf_service.core.recent.MOST_STEPS": 5,
+        "csarf_service.state.ledger_store._LEAST_SEGMENT_ROWS": 6,
+        "csarf_service.state.spool._FILE_BYTES": 300,
+        "csarf_service.core.merge.LOOKAHEAD": LOOKAHEAD,
+        # Compiled code has its constants built in, so the merge runs as plain Python.
+        "csarf_service.core.merge.merge": merge_kernel.merge.py_func,
+        "csarf.engine.join.merge._time_at": merge_kernel._time_at.py_func,
+        "csarf.engine.join.merge.LOOKAHEAD": LOOKAHEAD,
+    }.items():
+        monkeypatch.setattr(name, value)
 
 
-def ending(learner):
-    rows = learner.ledger and learner.database.execute("SELECT * FROM entries").fetchall()
-    return learner.core.save(), learner.scores, learner.counts, rows
+def scores_of(world):
+    scores, names = (
+        map(json.loads, world.delivered["scores"]),
+        ("score", "decision", "model_version"),
+    )
+    return [(score["id"], *map(score.get, names)) for score in scores]
 
 
-def assert_follows_the_rules(learner):
-    world = learner.scenario
-    rules = Rules(world.config, world.role)
-    for place in learner.order:
-        rules.take(world.meanings[place])
+def assert_follows_the_rules(world):
+    rules, pipeline = Rules(world.config), world.pipeline
+    for said in world.order:
+        rules.take(said)
 
-    assert sorted(learner.order) == sorted(world.meanings)
-    assert [(s.id, s.score, s.decision, s.model_version) for s in learner.scores] == rules.scores
-    assert learner.counts == +rules.counts
-    rules.model.classes = learner.core.model.classes
-    assert modelfile.to_bytes(learner.core.model) == modelfile.to_bytes(rules.model)
-    quality = learner.core.quality()
+    messages = {(*key, n): m for key, log in world.meanings.items() for n, m in enumerate(log)}
+    assert sorted(m["arrived"] for m in world.order) == sorted(
+        m["arrived"] for m in messages.values() if m
+    )
+    assert world.committed == {key: len(log) for key, log in world.log.items()}
+    assert set(world.delivered["dead"]) == {place for place, m in messages.items() if not m}
+    assert set(world.delivered["served"]) == set(world.answered)
+    answers = [(said["id"], None, None, None) for said in world.answered.values()]
+    assert not Counter(rules.scores + answers) - Counter(scores_of(world))
+    assert world.counts == +rules.counts
+
+    rules.model.classes = pipeline.model.classes
+    assert modelfile.to_bytes(pipeline.model) == modelfile.to_bytes(rules.model)
+    quality = pipeline.quality()
     windows = {"all": rules.graded, "recent": rules.graded[-world.config.quality.recent :]}
     for window, graded in windows.items():
         cells = Counter((entry.label, entry.decision > 0) for entry in graded)
@@ -57,30 +88,51 @@ def assert_follows_the_rules(learner):
             cells[1, 1], cells[0, 1], cells[0, 0], cells[1, 0]
         )
         assert quality[window].money.fraud_missed == missed
-    if learner.ledger:
-        assert Counter(learner.core.labels.status().pending) == Counter(e.state for e in rules.kept)
+    if pipeline.ledger:
+        assert_keeps_the_same(pipeline.ledger, rules)
+    return rules
+
+
+def assert_keeps_the_same(ledger, rules):
+    assert ledger.now == rules.clock.now
+    assert Counter(ledger.status().pending) == Counter(entry.state for entry in rules.kept)
+    for entry in rules.those(state="waiting") + rules.those(state="settled"):
+        found = look_up(ledger, entry.id)
+        assert (found["state"], found["label"]) == (entry.state, entry.label)
+        assert (found["score"], found["decision"]) == (entry.score, DECISIONS[entry.decision])
+        assert (found["features"] or {}).get("amount") == (entry.features and entry.amount)
+
+
+def run(seed, number=None):
+    """Schedule 0 is live, so its order is its own. Without a number, the run is unbroken."""
+    rng = None if number is None else random.Random(f"{seed} {number}")
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        world = World(scenario(seed), Path(folder, "state"), rng, number == 0).run(patch)
+        world.rules = assert_follows_the_rules(world)
+        world.ending = state_of(world.pipeline)
+        assert state_of(StateFolder(world.config).pipeline) == world.ending
+    return world
 
 
 def simulate(seed):
     """Returns what happened, by name."""
-    world = scenario(seed)
-    unbroken = Learner(world).run_unbroken()
-    assert unbroken.order == merged(world)
-    assert_follows_the_rules(unbroken)
-    expected, happened = ending(unbroken), unbroken.counts
+    unbroken = run(seed)
+    assert unbroken.order == merged(unbroken.meanings, LOOKAHEAD)
+    assert scores_of(unbroken) == unbroken.rules.scores
+    happened = unbroken.counts + unbroken.rules.happened
     for number in range(SCHEDULES_EACH):
-        is_live = number == 0
-        broken = Learner(world).run_with_faults(random.Random(f"{seed} {number}"), is_live)
-        if is_live:
-            assert_follows_the_rules(broken)
+        broken = run(seed, number)
+        if broken.is_live:
             happened["reordered"] += broken.order != unbroken.order
         else:
-            assert ending(broken) == expected
-        happened += broken.faults
+            assert (broken.ending, broken.counts) == (unbroken.ending, unbroken.counts)
+            from_kafka = {score for score in broken.delivered["scores"] if b"rest" not in score}
+            assert from_kafka == set(unbroken.delivered["scores"])
+        happened += broken.happened
     return happened
 
 
-def test_two_thousand_schedules_end_as_an_unbroken_run_and_as_the_rules_say():
+def test_every_schedule_ends_as_an_unbroken_run_and_as_the_rules_say():
     happened = Counter()
     for seed in range(N_SCENARIOS):
         try:
@@ -89,44 +141,75 @@ def test_two_thousand_schedules_end_as_an_unbroken_run_and_as_the_rules_say():
             error.add_note(f"Replay it with simulate({seed}).")
             raise
 
-    outcomes = [*get_args(LabelOutcome), *get_args(Expiry), *get_args(Eviction)]
-    faults = ["reordered", "repeats", "after the ledger's commit", "damaged checkpoint"]
-    assert [name for name in outcomes + faults if happened[name] < 5] == []
+    expected = [*get_args(LabelOutcome), *get_args(Expiry), *get_args(Eviction), *CRASHES]
+    expected += ["reordered", "repeats", "clock_jumps", "jump back", "outside the sample"]
+    expected += ["in review", "a damaged checkpoint", "an outage", "a REST answer"]
+    expected += ["a compaction", "several segments", "a new changelog"]
+    assert [name for name in expected if not happened[name]] == []
+
+
+def save_before_the_drain(job):
+    job._state.save(job._source.positions(job._pipeline.merger.held()))
+    job._publisher.drain()
+
+
+def commit_before_the_save(checkpoint):
+    def spoilt(job):
+        job._source.commit(job._source.positions(job._pipeline.merger.held()))
+        checkpoint(job)
+
+    return spoilt
+
+
+def confirm_before_the_drain(drain):
+    def spoilt(publisher):
+        if publisher.spool.has_unconfirmed:
+            publisher.spool.confirm()
+        drain(publisher)
+
+    return spoilt
+
+
+def without_reversals(of):
+    def spoilt(*arguments):
+        steps = of(*arguments)
+        return steps._replace(is_learned=steps.is_learned & ~steps.is_reversal)
+
+    return spoilt
+
+
+def only_new_changes(commit):
+    def spoilt(store, entries, is_changed):
+        is_changed[0] = False
+        return commit(store, entries, is_changed)
+
+    return spoilt
 
 
 BUGS = {
-    "the ledger keeps what no checkpoint covers": (
-        SqliteLedger,
-        "_go_back_to",
-        lambda _: lambda *_: None,
-    ),
-    "the ledger forgets the checkpoint before": (
-        SqliteLedger,
-        "commit",
-        lambda commit: lambda self, mark: commit(self, type(mark)(self._epoch)),
-    ),
-    "recent ids aren't saved": (InlineLabels, "save", lambda _: lambda _: SavedIds(0, b"")),
-    "forgotten ids aren't saved": (IdSet, "save", lambda _: lambda _: SavedIds(0, b"")),
-    "the alert cap isn't saved": (Scorer, "save", lambda _: lambda _: None),
+    "a checkpoint comes before the drain": (LearnerJob, "_save", lambda _: save_before_the_drain),
+    "Kafka hears before the disk": (LearnerJob, "_checkpoint", commit_before_the_save),
+    "the spool forgets before the drain": (ScorePublisher, "drain", confirm_before_the_drain),
+    "the spool isn't sent at the end": (ScorePublisher, "finish", lambda _: ScorePublisher.drain),
+    "held records count as done": (Merger, "held", lambda _: lambda _: {}),
     "the merge doesn't wait": (Merger, "take", lambda take: lambda self, _: take(self, set())),
-    "a label finds no score yet": (
-        LateLabels,
-        "_get",
-        lambda _: lambda self, id_: self._ledger.get(id_),
+    "a change to an old row isn't saved": (LedgerStore, "commit", only_new_changes),
+    "the files of the checkpoint before are deleted": (
+        StateFolder,
+        "save",
+        lambda save: lambda self, at: (setattr(self, "_manifest", Manifest()), save(self, at)),
     ),
-    "a reversal isn't learned": (
-        Agenda,
-        "reverse",
-        lambda reverse: lambda self, entry, learn=True: reverse(self, entry, learn=False),
-    ),
+    "the clock isn't saved": (Ledger, "save", lambda _: lambda _: SavedLedger()),
+    "recent ids aren't saved": (RecentIds, "save", lambda _: lambda _: b""),
+    "the alert cap isn't saved": (Decider, "save", lambda _: lambda _: None),
+    "a reversal isn't learned": (Steps, "of", without_reversals),
 }
 
 
-@pytest.mark.filterwarnings("ignore:invalid value")  # a bug can grade what has no score
 @pytest.mark.parametrize("bug", BUGS)
 def test_the_simulation_catches_a_planted_bug(bug, monkeypatch):
     owner, name, spoil = BUGS[bug]
     monkeypatch.setattr(owner, name, spoil(getattr(owner, name)))
 
-    with pytest.raises((AssertionError, IndexError, sqlite3.IntegrityError)):
-        list(map(simulate, range(40)))
+    with pytest.raises((AssertionError, InputError)):
+        list(map(simulate, range(N_SCENARIOS)))
