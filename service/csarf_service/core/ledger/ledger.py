@@ -36,6 +36,7 @@ class SavedLedger(Struct):
     coverage: SavedCoverage = field(default_factory=SavedCoverage)
     sample: tuple[float, float] = (1.0, -math.inf)  # the share that it last shrank to, and when
     categories: dict[str, dict[float, str | bool]] = field(default_factory=dict)
+    capacity: int = 0  # of the entries, or each restart would put compaction off
 
 
 class LedgerStatus(NamedTuple):
@@ -62,7 +63,7 @@ class Ledger:
         self._limits = limits.Limits.of(settings.row_limit, settings.max_pending)
         self._steps, self._delays = np.zeros(MOST_STEPS, STEP), np.zeros(MOST_STEPS)
         self._n_rows = store.n_rows
-        rows = np.zeros(_capacity(self._n_rows), ENTRY)
+        rows = np.zeros(saved.capacity or _capacity(self._n_rows), ENTRY)
         store.load_entries(rows)
         self._index(rows, np.zeros(0, np.bool_))
 
@@ -87,7 +88,8 @@ class Ledger:
 
     def save(self) -> SavedLedger:
         categories = {name: dict(texts) for name, texts in self.categories.items()}
-        return SavedLedger(self._clock.tobytes(), self._coverage.save(), self._sample, categories)
+        progress = self._clock.tobytes(), self._coverage.save(), self._sample
+        return SavedLedger(*progress, categories, len(self.entries.rows))
 
     def plan(self, batch: Batch) -> Iterator[Steps]:
         """Call `store` with each before asking for the next."""
