@@ -24,10 +24,10 @@ def learning_pipeline(settings):
 
 def state_of(pipeline):
     """All that it would save, and the ledger's rows wherever compaction has put them."""
+    saved = msgspec.to_builtins(pipeline.save())
+    del saved["ledger"]["capacity"]
     rows = pipeline.ledger and pipeline.ledger.entries.rows
-    return msgspec.to_builtins(pipeline.save()), pipeline.ledger and rows[
-        rows["state"] != GONE
-    ].tolist()
+    return saved, pipeline.ledger and rows[rows["state"] != GONE].tolist()
 
 
 def payment(id_, day, **fields):

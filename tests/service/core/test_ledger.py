@@ -91,6 +91,30 @@ def test_an_alert_outside_the_sample_keeps_its_features_and_is_graded_but_not_le
     assert (alerting.graded, alerting.learned) == ((0, 5), (0, 0))
 
 
+@pytest.mark.parametrize("size", [1, 2])
+def test_an_alert_takes_its_room_for_review_before_a_later_record_frees_any(size):
+    driver = PipelineDriver("ignore", FLAGS_ALL, max_pending=40, max_rows=201)
+    driver.send(payment(n, 0) for n in range(198))
+    driver.send([payment("older", 0), payment("newer", 0), label("newer", 0, True)])
+    assert with_features(driver, ["older", "newer"]) == ["older", "newer"]
+
+    sent = [payment("newest", 0), label("one too many", 0, True)]
+    for start in range(0, 2, size):
+        driver.send(sent[start : start + size])
+    assert driver.counts.evicted == {"settled": 1}
+    assert with_features(driver, ["older", "newer", "newest"]) == ["newest"]
+
+
+def test_restarts_do_not_put_compaction_off(monkeypatch, tmp_path):
+    monkeypatch.setattr("csarf_service.core.ledger.ledger.MOST_STEPS", 8)
+    driver = PipelineDriver(folder=tmp_path, max_pending=1, max_rows=10)
+    for day in stream(30, 10):
+        driver.send(day)
+        driver.restart()
+
+    assert driver.ledger.rows_on_disk.n_rows < 50
+
+
 def test_a_row_with_its_own_label_is_learned_however_full_the_ledger():
     driver = PipelineDriver(max_pending=10, max_rows=20)
     driver.send(payment(n, 0, label=1 if n % 10 == 0 else None) for n in range(500))

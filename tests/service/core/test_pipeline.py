@@ -1,4 +1,3 @@
-
 from csarf import CSARFClassifier
 from csarf_service.core.pipeline import LearningPipeline
 from tests.service.samples import config, payments, records
