@@ -24,6 +24,9 @@ CHUNK_ROWS = 8192  # bounds the working memory, whatever the size of a batch
 # In a stream of sparse dicts, the first rows may share no name. These many are let through.
 _EARLY_ROWS_PER_FEATURE, _MAX_EARLY_ROWS = 10, 100
 
+# The first reasons go by what the leaves have seen, which mustn't be a batch's later rows.
+_LONE_ROWS = 100
+
 _slide_window = unchecked(vote.slide_window)
 
 
@@ -103,6 +106,10 @@ class Model:
 
         scores = Scores.blank(len(labels))
         starts = sorted({*range(0, len(labels), CHUNK_ROWS), *arrivals})
+        if explain_above is not None and (n_early := _LONE_ROWS - self.class_counts[1].sum()) > 0:
+            starts = sorted(
+                {*starts, *np.flatnonzero(labels != UNLABELLED)[: n_early + 1].tolist()}
+            )
         for start, stop in itertools.pairwise([*starts, len(labels)]):
             chunk, first = slice(start, stop), slice(start, start + 1)
             if start in arrivals:

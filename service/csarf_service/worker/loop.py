@@ -76,10 +76,10 @@ class Loop:
     def _report(self) -> None:
         started = time.monotonic()
         self._send(Report(self._job.new_view(), self._job.status(self._wait_reason)))
-        # A larger model is copied less often, so that copies take a tenth of the time. To stay
+        # A larger model is copied less often, so that copies take 4% of the time. To stay
         # fresh they may take up to half, but no more, or the work would hardly move.
         seconds = time.monotonic() - started
-        pause = min(max(10 * seconds, _REPORT_SECONDS[0]), _REPORT_SECONDS[1])
+        pause = min(max(25 * seconds, _REPORT_SECONDS[0]), _REPORT_SECONDS[1])
         self._report_due = started + max(pause, 2 * seconds)
 
     def _finish(self) -> None:

@@ -10,7 +10,7 @@ from csarf_service.core.batch import Batch
 from csarf_service.core.encode import encode_scores
 from csarf_service.core.ledger.lookup import look_up
 from tests.service.core.driver import label, learning_pipeline, payment, state_of
-from tests.service.samples import config, payments, records
+from tests.service.samples import config, payments
 
 N_PAYMENTS = 400
 LEDGERS = {
@@ -41,8 +41,6 @@ def stream(rng, has_labels):
 
 def ending(settings, sent, sizes):
     pipeline, scores, letters, start = learning_pipeline(settings), [], [], 0
-    # A model's first few reasons read the trees as they are at the end of the batch.
-    pipeline.process(records(payments(60, first=N_PAYMENTS)))
     while start < len(sent):
         batch, start = sent[start : start + (size := sizes())], start + size
         # The merge would sort labels in among the transactions, so its order is given here.
