@@ -86,7 +86,7 @@ def compare(path: Path, columns: ColumnChoices, names: list[str], seed: int) -> 
             "labels": {"missing": "ignore"},
             "costs": {"review": REVIEW_COST},
         }
-        start, batches = perf_counter(), batches_of(path, table, DELAY.total_seconds())
+        start, batches = perf_counter(), batches_of(table, DELAY.total_seconds())
         run = run_backtest(Config.model_validate(settings), batches).run
         week.append([name, *figures(run, in_week)])
         whole.append([name, *figures(run, np.ones_like(in_week))])

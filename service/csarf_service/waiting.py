@@ -1,6 +1,6 @@
 """Reasons for which work on Kafka waits, while scoring over REST goes on."""
 
-from typing import Literal, get_args
+from typing import Literal
 
 Cause = Literal[
     "broker_unreachable",
@@ -11,7 +11,6 @@ Cause = Literal[
     "disk",
     "no_model",
 ]
-CAUSES: tuple[Cause, ...] = get_args(Cause)
 
 
 class WaitReason(Exception):

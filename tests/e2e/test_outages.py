@@ -121,9 +121,10 @@ def test_a_topic_that_takes_no_record_at_all_stops_the_learner(broker, topics, l
         learner_of().until(lambda: False)
 
 
-def test_a_message_too_large_for_the_dead_letters_is_cut_short(topics, learner_of):
+@pytest.mark.parametrize("client", [{}, {"batch.size": 2_000_000}])
+def test_a_message_too_large_for_the_dead_letters_is_cut_short(topics, learner_of, client):
     topics.send([b"x" * 1_500_000, *payments(1)])
-    learner_of().until_graded(1).stop()
+    learner_of(**{"kafka.client": client}).until_graded(1).stop()
 
     (letter,) = topics.read("dead_letters")
     assert {"reason": b"too_large", "truncated": b"true"}.items() <= dict(letter.headers()).items()

@@ -7,7 +7,7 @@ import pytest
 from confluent_kafka import TopicPartition
 
 from csarf.errors import InputError
-from csarf_service.state import folder
+from csarf_service.state import ledger_store
 from csarf_service.waiting import WaitReason
 from csarf_service.worker.commands import SetPaused
 from tests.e2e.harness import files_limited_to
@@ -165,7 +165,7 @@ def test_pending_transactions_wait_for_room_before_the_disk_is_full(
     learner = learner_of(**LATE).until_graded(50)
     topics.send(payments(50, first=50))
     with monkeypatch.context() as patch, files_limited_to(1000):
-        patch.setattr(folder, "_SPARE_BYTES", 10**18)
+        patch.setattr(ledger_store, "_SPARE_BYTES", 10**18)
         assert "nearly full" in learner.until_waiting("disk")
         with pytest.raises(WaitReason):
             learner.obey(SetPaused(True))  # which needs a checkpoint

@@ -18,7 +18,7 @@ from csarf_service.config import State
 from csarf_service.core.messages import Position
 from csarf_service.core.pipeline import Pipeline
 from csarf_service.core.score import ModelSnapshot
-from csarf_service.state.cache import Cache, Export
+from csarf_service.state.cache import CACHE_FILE, CACHED_MODEL, Export
 from csarf_service.state.folder import StateFolder
 from csarf_service.state.spool import Answers, SpoolReader, SpoolWriter
 from csarf_service.state.versions import Versions
@@ -82,7 +82,7 @@ def write_state(folder, name):
 
 def write_scorers_files(folder):
     data = (folder / "csarf-calibrated.csarf").read_bytes()
-    Cache(folder).write(Export(data, 2, '"an-etag"'))
+    (folder / CACHE_FILE).write_bytes(CACHED_MODEL.seal(Export(data, 2, '"an-etag"')))
     model = ModelSnapshot(modelfile.from_bytes(data).snapshot(), 2)
     transaction = record("payments", 200, PROBES[3] | {"payment": "s1"})
     outputs = Pipeline(config_of(folder, "with-labels")).serve_records(model, [transaction])

@@ -14,7 +14,7 @@ from csarf.decisions.policy import DECISIONS
 from csarf_service.config import load_config
 from csarf_service.core.decode.served import decode_served
 from csarf_service.core.messages import Position, Record
-from csarf_service.state.cache import Cache
+from csarf_service.state.cache import CACHE_FILE, CACHED_MODEL, Export
 from csarf_service.state.folder import StateFolder
 from csarf_service.state.spool import SpoolReader
 from csarf_service.state.versions import Versions
@@ -207,7 +207,7 @@ def test_a_kept_version_is_listed_and_loads(folder, recorded):
 
 
 def test_a_scorers_cached_model(folder):
-    export = Cache(folder).read()
+    export = CACHED_MODEL.open((folder / CACHE_FILE).read_bytes(), Export)
 
     assert (export.generation, export.etag) == (2, '"an-etag"')
     assert export.model == (folder / "csarf-calibrated.csarf").read_bytes()

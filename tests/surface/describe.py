@@ -16,7 +16,7 @@ from csarf.forest.catalog import NAMES
 from csarf_service.cli import build_app
 from csarf_service.config import Config
 from csarf_service.config.values import Section
-from csarf_service.core.messages import FAULTS, Reason, Score
+from csarf_service.core.messages import Fault, Reason, Score
 
 
 def library():
@@ -89,7 +89,7 @@ def messages():
         fields = [field.encode_name for field in msgspec.structs.fields(kind)]
         yield f"{kind.__name__.lower()}: {', '.join(fields)}"
     yield f"decisions: {', '.join(DECISIONS)}"
-    yield f"dead letters' reasons: {', '.join(FAULTS)}"
+    yield f"dead letters' reasons: {', '.join(get_args(Fault))}"
 
 
 def metrics(exposition):

@@ -91,6 +91,8 @@ def calibrate(
             track_scales(features, columns, x, at)
         head.weight[label] += weight
         served = batch.served[row]
+        if served < 0:
+            served = scores[row + int(served)]
         if math.isnan(served) or served == BLANK_SCORE:  # which says nothing of the threshold
             served = probability
         note_score(head, calibration.objective, served, label, weight)

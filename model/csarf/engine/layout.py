@@ -67,7 +67,7 @@ ADWIN = np.dtype(
 )
 WARNING, DRIFT = 0, 1
 
-# One seat in the forest: a voting tree, perhaps a background tree, and their record.
+# One voter in the forest: a voting tree, perhaps a background tree, and their record.
 MEMBER = np.dtype(
     [
         ("random", "u8"),

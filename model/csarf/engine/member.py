@@ -44,10 +44,10 @@ def test_then_train(
     Returns the rows that all have done, whether any has drifted, and whether any needs room.
     """
     n_done, has_drifted, is_full = len(batch.labels), False, False
-    for seat in range(first, stop):
-        member = members[seat]
+    for voter in range(first, stop):
+        member = members[voter]
         if member.has_drifted and member.next_row == n_scored:
-            _replace_tree(member, detectors[seat], trees)
+            _replace_tree(member, detectors[voter], trees)
         while member.next_row < len(batch.labels) and _can_go_on(member, trees, rules):
             row = member.next_row
             member.next_row += 1
@@ -56,8 +56,8 @@ def test_then_train(
             tree = tree_at(trees, member.voting_tree)
             found = look_up(tree, columns, x)
             fraud = answer(tree, found[1], found[2])
-            votes.fraud[seat, row], votes.weight[seat, row] = fraud, _voting_weight(member, rules)
-            votes.node[seat, row] = found[0]
+            votes.fraud[voter, row], votes.weight[voter, row] = fraud, _voting_weight(member, rules)
+            votes.node[voter, row] = found[0]
             if label == UNLABELLED:
                 continue
             member.confusion[label, int(fraud > 0.5)] += weight
@@ -73,7 +73,7 @@ def test_then_train(
             member.recent_errors |= int((fraud > 0.5) != label) << member.n_recent
             member.n_recent += 1
             if member.n_recent == ADWIN_CLOCK:
-                _watch(member, detectors[seat], trees, rules)
+                _watch(member, detectors[voter], trees, rules)
         n_done, has_drifted = min(n_done, member.next_row), has_drifted or member.has_drifted != 0
         is_full |= member.next_row < len(batch.labels) and not member.has_drifted
     return n_done, has_drifted, is_full
@@ -84,12 +84,12 @@ def predict(
     members: Records, trees: Trees, columns: Columns, rules: Rules, values: Floats, votes: Votes
 ) -> None:
     """Fill `votes` for rows that nobody learns."""
-    for seat in range(len(members)):
-        tree = tree_at(trees, members[seat].voting_tree)
-        weight = _voting_weight(members[seat], rules)
+    for voter in range(len(members)):
+        tree = tree_at(trees, members[voter].voting_tree)
+        weight = _voting_weight(members[voter], rules)
         for row in range(len(values)):
-            votes.node[seat, row], leaf, bayes = look_up(tree, columns, values[row])
-            votes.fraud[seat, row], votes.weight[seat, row] = answer(tree, leaf, bayes), weight
+            votes.node[voter, row], leaf, bayes = look_up(tree, columns, values[row])
+            votes.fraud[voter, row], votes.weight[voter, row] = answer(tree, leaf, bayes), weight
 
 
 @kernel

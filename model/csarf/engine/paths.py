@@ -20,9 +20,9 @@ NODE_RATE = 0.007
 def sum_shifts(trail: Record, members: Records, trees: Trees, ends: Indices) -> float:
     """Sum the shifts from each member's end node up to its root, and leave them on the trail."""
     nodes, n_queued = flat(trees.nodes), len(members)
-    for seat in range(len(members)):
-        root = members[seat].voting_tree * trees.nodes.shape[1]
-        trail.roots[seat], trail.places[seat] = root, root + ends[seat]
+    for voter in range(len(members)):
+        root = members[voter].voting_tree * trees.nodes.shape[1]
+        trail.roots[voter], trail.places[voter] = root, root + ends[voter]
 
     total, at = 0.0, 0
     while at < n_queued < TRAIL_LENGTH:

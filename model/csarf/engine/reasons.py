@@ -39,8 +39,8 @@ def explain(
     far their splits moved the fraud share and by their linear terms.
     """
     nodes, direction = trees.nodes, math.copysign(1, lift)
-    for seat in range(len(members)):
-        tree, node = nodes[members[seat].voting_tree], ends[seat]
+    for voter in range(len(members)):
+        tree, node = nodes[members[voter].voting_tree], ends[voter]
         while node > 0:
             weight = 1.0 if direction * tree[node].evidence > 0 else OPPOSING_WEIGHT
             shares[tree[tree[node].parent].feature] += weight * tree[node].evidence / len(members)
@@ -53,8 +53,8 @@ def explain(
     unexplained = _share_out(slope * lift, direction, shares)
 
     _add_linear_terms(features, columns, x, shares)
-    for seat in range(len(members)):
-        tree, node = nodes[members[seat].voting_tree], ends[seat]
+    for voter in range(len(members)):
+        tree, node = nodes[members[voter].voting_tree], ends[voter]
         unexplained += tree[0].shift.value
         while node > 0:
             shares[tree[tree[node].parent].feature] += tree[node].shift.value
@@ -84,9 +84,9 @@ def _mark_varied(
     for feature in range(columns.n_features):
         if features[DEVIATION, feature] > 0 or features[BLOCK_SQUARES, feature] > 0:
             shares[feature] = 1.0
-    for seat in range(len(members)):
+    for voter in range(len(members)):
         for table in range(len(columns.categorical)):
-            if trees.tallies[members[seat].voting_tree, 0, table, 1].rows:  # a second category
+            if trees.tallies[members[voter].voting_tree, 0, table, 1].rows:  # a second category
                 shares[columns.categorical[table]] = 1.0
 
 

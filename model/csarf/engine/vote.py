@@ -59,12 +59,12 @@ def combine(
     """Average these rows' votes, with the cost ratio applied before (local) or after (global)."""
     for row in range(start, stop):
         weighted = total_weight = plain = voters = 0.0
-        for seat in range(len(votes.fraud)):
-            fraud = votes.fraud[seat, row]
+        for voter in range(len(votes.fraud)):
+            fraud = votes.fraud[voter, row]
             if not math.isnan(fraud):
                 fraud = _with_costs(fraud, costs[row]) if is_local else fraud
-                weighted += fraud * votes.weight[seat, row]
-                total_weight += votes.weight[seat, row]
+                weighted += fraud * votes.weight[voter, row]
+                total_weight += votes.weight[voter, row]
                 plain += fraud
                 voters += 1
         vote = weighted / total_weight if total_weight > 0 else plain / max(voters, 1)

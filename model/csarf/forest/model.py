@@ -96,6 +96,7 @@ class Model:
         """Score each row and then learn it, unless it is UNLABELLED or weighs nothing.
 
         `served` holds the scores that rows were given earlier, by which the threshold is tuned.
+        In it, -3 stands for the score that this call gives three rows before.
         """
         weights = np.ones(len(labels)) if weights is None else weights
         served = np.full(len(labels), np.nan) if served is None else served
@@ -116,9 +117,11 @@ class Model:
                 # Making room may prune the trees, and a score comes from before any learning.
                 arriving = Rows(rows.features, rows.values[first])
                 before = self.view().score(arriving, _part(explain_above, first))
+                scores.fill(start, before)
                 self._add_features(arrivals[start])
             values = self.features.align(rows.features, rows.values[chunk])
-            batch = _batch(values, labels[chunk], weights[chunk], served[chunk])
+            earlier = _resolved(served[chunk], scores.score[: start + (start in arrivals)], start)
+            batch = _batch(values, labels[chunk], weights[chunk], earlier)
             output = ScoreBuffer.blank(batch, _part(explain_above, chunk))
             self._learn(batch, blank_votes(self.parameters.n_models, len(values)), output)
             scores.fill(start, output.scores(self.features))
@@ -232,6 +235,14 @@ def _batch(values: Floats, labels: Labels, weights: Floats, served: Floats) -> B
         cost_ratios=np.empty(len(labels)),
         served=np.ascontiguousarray(served, np.float64),
     )
+
+
+def _resolved(served: Floats, known: Floats, start: int) -> Floats:
+    """A chunk's served scores, with those filled in that stand for rows already `known`."""
+    rows = np.flatnonzero(served < 0)
+    sources, served = start + rows + served[rows].astype(np.int64), served.copy()
+    served[rows[sources < len(known)]] = known[sources[sources < len(known)]]
+    return served
 
 
 def _part(values: Floats | None, rows: slice) -> Floats | None:

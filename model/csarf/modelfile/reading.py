@@ -111,9 +111,9 @@ def _model(saved: document.Document, max_bytes: int) -> Model:
         require(isinstance(model.voting, CostVoting), "its calibration is missing")
 
     forest = model.forest
-    for seat, member in enumerate(saved.members):
-        _restore_member(forest.members[seat], member)
-        for window, detector in zip(forest.detectors[seat], member.detectors, strict=True):
+    for voter, member in enumerate(saved.members):
+        _restore_member(forest.members[voter], member)
+        for window, detector in zip(forest.detectors[voter], member.detectors, strict=True):
             _restore_detector(window, detector)
     forest.trees = gather(trees, capacity, columns)
     return model

@@ -31,7 +31,7 @@ def to_bytes(model: Model) -> bytes:
             features=[(_plain(name), is_category) for name, is_category in model.features.all],
             n_learned=(legit, fraud),
             window=np.roll(model.window[:seen], -seen).tobytes(),
-            members=[_member(model, seat) for seat in range(model.parameters.n_models)],
+            members=[_member(model, voter) for voter in range(model.parameters.n_models)],
             calibration=_calibration(model),
         )
     )
@@ -65,13 +65,13 @@ def _calibration(model: Model) -> document.Calibration | None:
     )
 
 
-def _member(model: Model, seat: int) -> document.Member:
-    forest, member = model.forest, model.forest.members[seat]
+def _member(model: Model, voter: int) -> document.Member:
+    forest, member = model.forest, model.forest.members[voter]
     voting, background = (
         _tree(used_part(forest.trees, member["voting_tree"] ^ side), len(model.features.all))
         for side in (0, 1)
     )
-    warning, drift = map(_detector, forest.detectors[seat])
+    warning, drift = map(_detector, forest.detectors[voter])
     return document.Member(
         random=int(member["random"]).to_bytes(8, "little"),
         confusion=member["confusion"].tolist(),

@@ -3,7 +3,6 @@
 import time
 import uuid
 from collections.abc import Sequence
-from typing import Any, Protocol
 
 import msgspec
 
@@ -16,22 +15,12 @@ from csarf_service.core.pipeline import Pipeline
 from csarf_service.kafka.label_publisher import LabelPublisher
 from csarf_service.state.spool import Answers, SpoolWriter
 from csarf_service.waiting import WaitReason
-from csarf_service.worker.commands import Command
-from csarf_service.worker.report import ModelView, Report
-
-
-class Worker(Protocol):
-    @property
-    def report(self) -> Report: ...
-
-    @property
-    def is_healthy(self) -> bool: ...
-
-    async def ask(self, command: Command) -> Any: ...
+from csarf_service.worker.process import WorkerProcess
+from csarf_service.worker.report import ModelView
 
 
 class Backend:
-    def __init__(self, config: Config, role: Role, worker: Worker) -> None:
+    def __init__(self, config: Config, role: Role, worker: WorkerProcess) -> None:
         self.config, self.role, self.worker = config, role, worker
         self.pipeline, self.spool = Pipeline(config), SpoolWriter(config.state)
         self.label_publisher = LabelPublisher(config.kafka) if config.labels else None
@@ -44,8 +33,8 @@ class Backend:
         raise WaitReason("no_model", "This scorer has no model yet.")
 
     def decode(self, bodies: Sequence[bytes]) -> Decoded:
-        arrivals = [time.time()] * len(bodies)
-        return self.pipeline.decoder.transactions(bodies, arrivals, _made_id, may_have_labels=False)
+        decode, arrivals = self.pipeline.decoder.transactions, [time.time()] * len(bodies)
+        return decode(bodies, arrivals, lambda _: str(uuid.uuid4()), may_have_labels=False)
 
     def score(self, batch: Batch, record: bool) -> list[bytes]:
         """Each transaction's score record, which is in the spool before anyone has seen it."""
@@ -57,7 +46,3 @@ class Backend:
             served = encode_served(self.config.fields, batch) if self._tells_learner else []
             self.spool.append(Answers(batch.ids.tolist(), scores, served))
         return scores
-
-
-def _made_id(_: int) -> str:
-    return str(uuid.uuid4())

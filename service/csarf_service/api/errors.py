@@ -33,18 +33,14 @@ async def _invalid(request: Request, error: RequestValidationError) -> Response:
     return json_reply({"detail": faults}, 422)
 
 
-async def _conflict(request: Request, error: InputError) -> Response:
-    return json_reply({"detail": str(error)}, 409)
-
-
-async def _unavailable(request: Request, error: WaitReason | WorkerFailed) -> Response:
-    return json_reply({"detail": error.args[-1]}, 503)
+async def _not_done(request: Request, error: InputError | WaitReason | WorkerFailed) -> Response:
+    return json_reply({"detail": error.args[-1]}, 409 if isinstance(error, InputError) else 503)
 
 
 HANDLERS: dict[Any, Any] = {
     InvalidMessage: _refused,
     RequestValidationError: _invalid,
-    InputError: _conflict,
-    WaitReason: _unavailable,
-    WorkerFailed: _unavailable,
+    InputError: _not_done,
+    WaitReason: _not_done,
+    WorkerFailed: _not_done,
 }

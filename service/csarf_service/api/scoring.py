@@ -8,11 +8,7 @@ from starlette.routing import Route
 from csarf_service.api import models
 from csarf_service.api.access import Access
 from csarf_service.api.backend import Backend
-from csarf_service.api.bodies import (
-    described_body,
-    described_list,
-    read_list,
-)
+from csarf_service.api.bodies import described_body, described_list, read_list
 from csarf_service.api.errors import REFUSALS, problem
 from csarf_service.core.decode.fields import MAX_MESSAGE_BYTES
 

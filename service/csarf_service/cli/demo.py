@@ -42,7 +42,7 @@ def demo(
             raise InputError("--label-delay with --data needs --time, the file's time column.")
         table = tables.infer(data, label, columns)
         schema = schema_of(table.layout)
-        coverage = tables.check_all_rows(lateness.batches_of(data, table, label_delay))
+        coverage = tables.check_all_rows(lateness.batches_of(table, label_delay))
         if coverage.is_skewed_to_fraud:
             raise InputError(f"{data}: {coverage}. Label the legitimate rows too.")
         first = next(table.batches_in_file_order(table.layout.features))
@@ -71,7 +71,7 @@ def demo(
             settings["labels"] = {"missing": "ignore", "maturity": wait, "keep": wait}
         if data:
             config = build_config(settings, fixed)
-            batches = lateness.batches_of(data, table, label_delay)
+            batches = lateness.batches_of(table, label_delay)
             messages = sources.from_file(data, batches, config.fields)
         else:
             config = build_config(settings | _SIMULATOR_SETTINGS, fixed)

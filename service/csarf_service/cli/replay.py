@@ -26,10 +26,10 @@ def replay(
         role = "label" if table.layout.time else "time"
         raise InputError(f"{flag} needs a {role} column in {file}, named by schema.{role}.")
     tables.warn(table.layout)
-    coverage = tables.check_all_rows(lateness.batches_of(file, table, label_delay))
+    coverage = tables.check_all_rows(lateness.batches_of(table, label_delay))
     late_labels.check_coverage(file, coverage, flag, settings.labels)
 
-    batches = lateness.batches_of(file, table, label_delay)
+    batches = lateness.batches_of(table, label_delay)
     kafka, messages = settings.kafka, sources.from_file(file, batches, settings.fields)
     sent = sender.send(kafka, _tracked(sender.paced(messages, rate), coverage.n_rows))
     labels = f", and {sent[kafka.labels_topic]:,} labels to {kafka.labels_topic!r}" if flag else ""

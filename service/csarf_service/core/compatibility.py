@@ -14,10 +14,6 @@ _FIXED = ("name", "n_models", "max_features", "lambda_value", "window_size", "se
 _ADJUSTABLE = ("n_jobs", "costs", "objective", "threshold", "max_memory_mb")
 
 
-def new_model(config: Config) -> Model:
-    return adopt(Model(config.model.parameters), config, "The model")
-
-
 def adopt(model: Model, config: Config, origin: str) -> Model:
     try:
         _check_schema(model, config.fields)

@@ -14,14 +14,7 @@ from csarf_service.core.batch import Batch
 from csarf_service.core.messages import Fault
 
 SCORE_BUCKETS = (0.0001, 0.001, 0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 1.0)
-DELAY_BUCKETS = (
-    1.0,
-    10.0,
-    60.0,
-    600.0,
-    3600.0,
-    *(n * DAY for n in (0.25, 1, 3, 7, 14, 30, 60, 120)),
-)
+DELAY_BUCKETS = (1, 10, 60, 600, 3600, *(n * DAY for n in (0.25, 1, 3, 7, 14, 30, 60, 120)))
 
 
 class Histogram:

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple
 
 from msgspec import UNSET, Struct
 
 from csarf.decisions.policy import Decision
 
 Fault = Literal["empty", "too_large", "malformed", "invalid_field", "no_features"]
-FAULTS: tuple[Fault, ...] = get_args(Fault)
 
 Partition = tuple[str, int]
 

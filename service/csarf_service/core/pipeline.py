@@ -10,6 +10,7 @@ Results depend on the records and their order, and never on the size of a batch.
 """
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
 from operator import attrgetter
 from typing import NamedTuple
@@ -25,7 +26,7 @@ from csarf.quality.grades import Grades, SavedGrades
 from csarf.quality.metrics import Quality
 from csarf_service.config import Config
 from csarf_service.core.batch import Batch
-from csarf_service.core.compatibility import adopt, new_model
+from csarf_service.core.compatibility import adopt
 from csarf_service.core.counts import Counts, Traffic
 from csarf_service.core.decide import Decider, SavedCap
 from csarf_service.core.decode.decoder import Decoder
@@ -101,7 +102,11 @@ class LearningPipeline(Pipeline):
         if saved:
             self.model = adopt(modelfile.from_bytes(saved.model), config, "The saved state")
         else:
-            self.model = adopt(initial, config, "model.initial") if initial else new_model(config)
+            self.model = (
+                adopt(initial, config, "model.initial")
+                if initial
+                else adopt(Model(config.model.parameters), config, "The model")
+            )
         self.generation = saved.generation if saved else 0
         self.is_paused = saved.is_paused if saved else False
         self.merger = Merger(config.fields)
@@ -115,9 +120,10 @@ class LearningPipeline(Pipeline):
 
     def process(self, records: Sequence[Record], unread: Set[Partition] = frozenset()) -> Outputs:
         """Records stay in `merger` while one of the `unread` partitions may hold earlier ones."""
-        dead_letters, partition = [], attrgetter("topic", "partition")
-        for _, group in itertools.groupby(sorted(records, key=partition), partition):
-            decoded = self._decode(list(group))
+        by_partition, dead_letters = defaultdict[Partition, list[Record]](list), []
+        for partition, run in itertools.groupby(records, attrgetter("topic", "partition")):
+            by_partition[partition] += run
+        for decoded in map(self._decode, by_partition.values()):
             self.merger.offer(decoded.batch, decoded.records)
             dead_letters += decoded.dead_letters
         batch = self.merger.take(unread)

@@ -31,11 +31,13 @@ class RecentIds:
         row = 0
         while row < batch.size:
             recent = self.with_room()
+            n_stored = recent.n_rows[0]
             row, n_steps, n_repeats = plan(recent, batch.keys, batch.labels, row, self._steps)
             self._counts.repeats += n_repeats
             planned = self._steps[:n_steps]
-            earlier = recent.rows.take(planned["position"][~planned["is_serving"]])
-            yield Steps.of(planned, batch, self._schema, earlier)
+            stored = np.flatnonzero(~planned["is_serving"] & (planned["position"] < n_stored))
+            earlier = recent.rows.take(planned["position"][stored])
+            yield Steps.of(planned, batch, self._schema, stored, earlier)
 
     def store(self, steps: Steps) -> None:
         added, _ = steps.added()

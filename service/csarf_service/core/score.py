@@ -47,18 +47,19 @@ class Scorer:
     ) -> Predictions:
         """One call of the engine does every step in order. Returns those that were to be scored."""
         is_unscored = np.isnan(steps.grades["score"])
-        rows = np.flatnonzero(is_unscored | steps.is_learned)
+        rows = np.flatnonzero((is_unscored & steps.is_serving) | steps.is_learned)
+        served, is_later = steps.grades["score"][rows], (is_unscored & ~steps.is_serving)[rows]
+        served[is_later] = rows.searchsorted(steps.sources[rows[is_later]]) - np.flatnonzero(
+            is_later
+        )
         labels = np.where(steps.is_learned, steps.labels, np.int8(UNLABELLED))[rows]
         is_class = labels[:, None] == [LEGIT, FRAUD]
         n_learned = model.view().n_learned + is_class.cumsum(axis=0) - is_class
         values = steps.values if len(rows) == len(steps.values) else steps.values[rows]
         scores = model.test_then_train(
-            Rows(self._features, values),
-            labels,
-            served=steps.grades["score"][rows],
-            explain_above=explain_above[rows],
+            Rows(self._features, values), labels, served=served, explain_above=explain_above[rows]
         )
-        scored = np.flatnonzero(is_unscored[rows])
+        scored = np.flatnonzero(np.isnan(served))
         return Predictions(scores.take(scored), n_learned[scored], generation)
 
     def _score_one(self, snapshot: Snapshot, values: Floats) -> Scores | None:

@@ -22,29 +22,38 @@ class Steps(NamedTuple):
     is_reversal: Flags
     is_learned: Flags
     grades: Records  # GRADE; the score is NaN until the transaction has one
+    sources: Indices  # the step that served its transaction, or its own if none of these did
 
     @classmethod
-    def of(cls, planned: Records, batch: Batch, schema: Schema, earlier: Records) -> "Steps":
-        """`earlier` has the score, amount and decision for each step that doesn't serve."""
+    def of(
+        cls, planned: Records, batch: Batch, schema: Schema, stored: Indices, earlier: Records
+    ) -> "Steps":
+        """`earlier` has the score, amount and decision for the `stored` steps' transactions."""
         planned = planned.copy()
-        rows, is_serving = planned["row"], planned["is_serving"]
-        transactions = batch.take(rows[is_serving])
-        if is_serving.all():
-            values = transactions.values
-        elif batch.size:
-            values = batch.values.take(rows, axis=0, mode="clip")
-        else:
-            values = np.empty((len(rows), batch.values.shape[1]))
+        rows, is_serving, positions = planned["row"], planned["is_serving"], planned["position"]
+        transactions, sources = batch.take(rows[is_serving]), np.arange(len(planned))
         grades = np.empty(len(planned), GRADE)
         grades["key"], grades["is_fraud"] = planned["key"], planned["label"] == FRAUD
         grades["amount"][is_serving] = amounts_in(transactions.values, schema)
         for name in ("score", "decision"):
             grades[name][is_serving] = transactions.served[name]
-        for name in ("score", "decision", "amount"):
-            grades[name][~is_serving] = earlier[name]
+        values = transactions.values
+        if not is_serving.all():
+            recent = np.setdiff1d(sources[~is_serving], stored, assume_unique=True)
+            added = np.flatnonzero(is_serving & (positions != NOWHERE))
+            sources[recent] = added[positions[added].searchsorted(positions[recent])]
+            rows = np.where(rows == NOWHERE, rows[sources], rows)
+            values = np.empty((len(rows), len(schema.features)))
+            values[rows != NOWHERE] = batch.values[rows[rows != NOWHERE]]
+            for name in ("score", "decision", "amount"):
+                grades[name][stored], grades[name][recent] = (
+                    earlier[name],
+                    grades[name][sources[recent]],
+                )
         flags = planned["is_reversal"], planned["is_learned"]
-        positions, labels = planned["position"], planned["label"]
-        return cls(transactions, is_serving, positions, values, labels, *flags, grades)
+        return cls(
+            transactions, is_serving, positions, values, planned["label"], *flags, grades, sources
+        )
 
     def with_served(self, was_unscored: Flags, scored: Batch) -> "Steps":
         transactions, grades = scored, self.grades.copy()
@@ -54,6 +63,7 @@ class Steps(NamedTuple):
             transactions = self.transactions._replace(served=served, reasons=reasons)
         for name in ("score", "decision"):
             grades[name][self.is_serving] = transactions.served[name]
+            grades[name] = grades[name][self.sources]
         return self._replace(transactions=transactions, grades=grades)
 
     def graded(self) -> tuple[Records, Flags]:

@@ -61,15 +61,20 @@ class Cursor:
         self.state, self.heard_at = "checking", now
         return self.position.landmark[0] if self.position.landmark else self.position.offset
 
-    def takes(self, record: Record, now: float) -> bool:
-        """Whether this is the next record. If so, the position moves past it."""
-        position = self.position
-        is_plain = self.state == "reading" and record.offset == position.offset
-        if not (is_plain or self._admits(record, now)):
-            return False
-        position.offset, position.landmark = record.offset + 1, (record.offset, record.stamp)
-        record.incarnation, self.heard_at = position.incarnation, now
-        return True
+    def take(self, records: list[Record], now: float) -> list[Record]:
+        """Those that come next. The position moves past them."""
+        position, first, last = self.position, records[0], records[-1]
+        is_gapless = last.offset - position.offset + 1 == len(records)
+        if not (self.state == "reading" and first.offset == position.offset and is_gapless):
+            if len(records) > 1:
+                return [taken for record in records for taken in self.take([record], now)]
+            if not self._admits(first, now):
+                return []
+        position.offset, position.landmark = last.offset + 1, (last.offset, last.stamp)
+        self.heard_at = now
+        for record in records if position.incarnation else ():
+            record.incarnation = position.incarnation
+        return records
 
     def reach_end(self, offset: int, since: float) -> None:
         """`since` is the earliest that the client can have heard of it."""

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from csarf_service.config import Kafka
 from csarf_service.core.messages import Partition, Record
@@ -46,13 +46,13 @@ class GroupConsumer:
         messages = self._consumer.consume(offsets.BATCH_RECORDS, offsets.WAIT_SECONDS)
         # After a rebalance within that call, each partition's owner chooses where to read from.
         ours = set() if self._is_unplaced else self._assigned()
-        records, now = [], time.time()
-        for message in messages:
-            if error := message.error():
+        records = []
+        for key, run, failures in offsets.runs(messages, time.time()):
+            for error in filter(None, map(Message.error, failures)):
                 self._handle(error)
-            elif (key := offsets.partition_of(message)) in ours:
-                records.append(offsets.to_record(message, now))
-                self._next[key] = records[-1].offset + 1
+            if run and key in ours:
+                records += run
+                self._next[key] = run[-1].offset + 1
         if records:
             self._has_uncommitted, self._last_error = True, None
         elif self._last_error:
@@ -124,10 +124,7 @@ class GroupConsumer:
     def _send(self, positions: dict[Partition, int], wait: bool) -> None:
         commits = [TopicPartition(*key, offset) for key, offset in positions.items()]
         try:
-            if wait:
-                self._consumer.commit(offsets=commits, asynchronous=False)
-            else:
-                self._consumer.commit(offsets=commits, asynchronous=True)
+            self._consumer.commit(offsets=commits, asynchronous=not wait)  # type: ignore[call-overload]
         except KafkaException as error:
             log.warning("No commit, so some may be scored twice: %s", error.args[0].str())
 

@@ -81,7 +81,7 @@ class Inspector:
                     if error or (message.offset() or 0) >= ends.get(key, 0):
                         ends.pop(key, None)
                     else:
-                        records.append(offsets.to_record(message, time.time()))
+                        records += next(offsets.runs([message], time.time()))[1]
             return records
         finally:
             clients.close(consumer)

@@ -1,5 +1,10 @@
 """Asking the broker about offsets, and turning its messages into records."""
 
+from collections.abc import Iterable, Iterator
+from itertools import groupby, repeat
+from operator import itemgetter
+from typing import Any
+
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from csarf_service.core.messages import Partition, Record
@@ -33,20 +38,25 @@ def partition_of(message: Message) -> Partition:
     return message.topic() or "", message.partition() or 0
 
 
-def to_record(message: Message, now: float) -> Record:
-    _, stamp = message.timestamp()
+def runs(
+    messages: list[Message], now: float
+) -> Iterator[tuple[Partition, list[Record], list[Message]]]:
+    """Each stretch of one partition, as its records or as the messages that tell of errors."""
+    places = zip(map(Message.topic, messages), map(Message.partition, messages), strict=True)
+    kinds, stop = zip(places, map(bool, map(Message.error, messages)), strict=True), 0
+    for (_, error), same in groupby(kinds):
+        run, stop = messages[stop : (end := stop + len(list(same)))], end
+        key = partition_of(run[0])
+        yield (key, [], run) if error else (key, _as_records(key, run, now), [])
+
+
+def _as_records(partition: Partition, run: list[Message], now: float) -> list[Record]:
+    stamps = list(map(itemgetter(1), map(Message.timestamp, run)))
     # Producers choose the timestamp, and may leave it out or get it wrong.
-    timestamp = stamp / 1000 if 0 < stamp < 1000 * now else now
-    return Record(
-        message.topic() or "",
-        message.partition() or 0,
-        message.offset() or 0,
-        timestamp,
-        message.key(),
-        message.value(),
-        0,
-        stamp,
-    )
+    times = [stamp / 1000 if 0 < stamp < 1000 * now else now for stamp in stamps]
+    columns: list[Iterable[Any]] = [*map(repeat, partition), map(Message.offset, run), times]
+    columns += map(Message.key, run), map(Message.value, run), repeat(0), stamps
+    return list(map(Record, *columns))
 
 
 def name(partition: Partition) -> str:

@@ -69,14 +69,11 @@ class Reader:
                 if stale.state in ("checking", "reading"):
                     stale.state = "parked"
         self._read_at = now
-        for message in messages:
-            if error := message.error():
-                self._handle(message, error)
-                continue
-            record = offsets.to_record(message, arrived)
-            cursor = self._cursors.get((record.topic, record.partition))
-            if cursor and cursor.takes(record, now):
-                records.append(record)
+        for key, run, failures in offsets.runs(messages, arrived):
+            for message in failures:
+                self._handle(message)
+            if run and (cursor := self._cursors.get(key)):
+                records += cursor.take(run, now)
         if len(messages) < offsets.BATCH_RECORDS:  # or an answer may be further back in the queue
             self._note_ends()
             self._recheck_the_quiet(now)
@@ -130,8 +127,9 @@ class Reader:
             self._consumer.incremental_unassign([TopicPartition(*key)])
             self._assigned.remove(key)
 
-    def _handle(self, message: Message, error: KafkaError) -> None:
-        cursor = self._cursors.get(offsets.partition_of(message))
+    def _handle(self, message: Message) -> None:
+        cursor, error = self._cursors.get(offsets.partition_of(message)), message.error()
+        assert error
         if error.fatal():
             raise KafkaException(error)
         if not (cursor and cursor.is_fetching):

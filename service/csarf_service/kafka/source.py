@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from csarf_service.config import Config, Role
 from csarf_service.core.messages import Partition, Positions
-from csarf_service.kafka import clients
+from csarf_service.kafka import acls, clients
 from csarf_service.kafka.group import Group
 from csarf_service.kafka.lease import LearnerLease
 from csarf_service.kafka.reader import Reader
@@ -52,15 +52,10 @@ class KafkaSource(Reader):
         self._group.close()
 
     def _input_topics(self) -> list[str]:
-        kafka, has_labels = self._config.kafka, self._config.labels is not None
-        is_read = {
-            kafka.transactions_topic: self._role == "all",
-            kafka.served_topic: self._role == "learner"
-            or has_labels
-            or self.knows(kafka.served_topic),
-            kafka.labels_topic: has_labels,
-        }
-        return [topic for topic in is_read if is_read[topic]]
+        """The served topic is read on, once it has been, since scorers may have left some there."""
+        needs, served = acls.topics(self._config, self._role), self._config.kafka.served_topic
+        read = [topic for topic, operations in needs.items() if "READ" in operations]
+        return list(dict.fromkeys(read + [served] * self.knows(served)))
 
     def _where_scorers_stopped(self, partitions: list[Partition]) -> Mapping[Partition, int]:
         kafka = self._config.kafka

@@ -4,6 +4,7 @@ import collections
 import logging
 import time
 from collections.abc import Sequence
+from functools import partial
 from itertools import repeat
 from typing import Any
 
@@ -83,34 +84,30 @@ class Writer:
             self._is_batch_too_large = False
             log.info("Writing batches of %d bytes, to fit a topic.", self._producer.batch_bytes)
         now = time.monotonic()
-        while self._unsent and now >= self._retry_at:
+        while self._unsent and now >= self._retry_at and not self._too_large_for:
             outgoing = self._unsent.popleft()
             topic, value, key, headers = outgoing
             try:
                 if headers is None:
                     self._producer.produce(topic, value, key)
                 else:  # a delivery report has no headers, so a retry needs the original
-                    self._producer.produce(
-                        topic, value, key, headers=headers, on_delivery=self._reporter(outgoing)
-                    )
+                    report = partial(self._on_failure, original=outgoing)
+                    self._producer.produce(topic, value, key, headers=headers, on_delivery=report)
             except BufferError:
                 self._unsent.appendleft(outgoing)
                 return
             except KafkaException as error:
-                self._retry(outgoing, error.args[0])
+                self._retry(outgoing, error.args[0], is_alone=True)
 
-    def _reporter(self, outgoing: _Outgoing) -> Any:
-        return lambda error, _: self._retry(outgoing, error)
+    def _on_failure(self, error: KafkaError, sent: Message, original: Any = None) -> None:
+        self._retry(original or (sent.topic() or "", sent.value(), sent.key(), None), error)
 
-    def _on_failure(self, error: KafkaError, message: Message) -> None:
-        self._retry((message.topic() or "", message.value(), message.key(), None), error)
-
-    def _retry(self, outgoing: _Outgoing, error: KafkaError) -> None:
+    def _retry(self, outgoing: _Outgoing, error: KafkaError, is_alone: bool = False) -> None:
         topic, value, key, headers = outgoing
         if error.code() != KafkaError.MSG_SIZE_TOO_LARGE:
             self._refusal = errors.wait_reason(f"write to {topic!r}", error, "undelivered_outputs")
             self._retry_at = time.monotonic() + _RETRY_SECONDS
-        elif self._producer.batch_bytes > max(len(value or b"") + len(key or b""), 1):
+        elif not is_alone and self._producer.batch_bytes > len(value or b"") + len(key or b"") + 1:
             self._is_batch_too_large = True  # it may have shared its batch
         elif headers and (value or key):
             outgoing = _halved(outgoing)

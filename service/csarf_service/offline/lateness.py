@@ -14,14 +14,10 @@ from csarf_service.core.decode.values import TIME_RANGE
 _LATEST = 1e11  # a message's larger times are read as milliseconds
 
 
-def batches_of(path: Path, table: Table, delay: float | None) -> Iterator[Batch]:
-    """With `label_times` if labels are late: by `delay` seconds, or by the table's own column."""
-    return _checked(path, delayed(table.batches(), delay))
-
-
-def labels_of(path: Path, table: Table, delay: float | None) -> Iterator[Batch]:
-    """As `batches_of`, but in the file's order and without the features, which is quicker."""
-    return _checked(path, delayed(table.batches_in_file_order(features=()), delay))
+def batches_of(table: Table, delay: float | None, quickly: bool = False) -> Iterator[Batch]:
+    """With `label_times` if labels are late. `quickly` leaves out the features and the sorting."""
+    batches = table.batches_in_file_order(features=()) if quickly else table.batches()
+    return _checked(table.path, delayed(batches, delay))
 
 
 def delayed(batches: Iterable[Batch], delay: float | None) -> Iterator[Batch]:

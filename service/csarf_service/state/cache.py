@@ -1,12 +1,11 @@
 """A scorer's last good model, so that it can start while the learner is down."""
 
-from pathlib import Path
-
 from msgspec import Struct
 
-from csarf.modelfile.envelope import Format, write_atomically
+from csarf.modelfile.envelope import Format
 
 CACHED_MODEL = Format("cached model", b"CSARFCAC", version=1)
+CACHE_FILE = "cached-model.bin"
 GENERATION_HEADER = "Csarf-Model-Generation"
 
 
@@ -16,14 +15,3 @@ class Export(Struct):
     model: bytes  # a model file
     generation: int
     etag: str
-
-
-class Cache:
-    def __init__(self, state_folder: Path) -> None:
-        self.path = state_folder / "cached-model.bin"
-
-    def read(self) -> Export | None:
-        return CACHED_MODEL.open(self.path.read_bytes(), Export) if self.path.exists() else None
-
-    def write(self, export: Export) -> None:
-        write_atomically(self.path, CACHED_MODEL.seal(export))

@@ -17,8 +17,6 @@ from csarf_service.state.files import RESTORE
 from csarf_service.state.ledger_store import LedgerStore, Manifest
 from csarf_service.waiting import WaitReason
 
-_SPARE_BYTES = 32_000_000
-
 log = logging.getLogger(__name__)
 
 
@@ -29,16 +27,15 @@ class StateFolder:
         self._ledger_folder = self._folder / "ledger"
         self._checkpoints = Checkpoints(self._folder)
         max_rows = (config.labels or Labels(missing="ignore")).row_limit
-        saved = self._checkpoints.latest()
-        if is_migrating := isinstance(saved, version1.Checkpoint1):
-            saved = self._migrate(saved, max_rows, config)
-        assert not isinstance(saved, version1.Checkpoint1)
-        if not saved and (
-            any(self._folder.glob("ledger/*.rows")) or version1.holds_rows(self._folder)
-        ):
-            raise InputError(
-                f"{self._folder} holds transactions, and their checkpoints are gone. {RESTORE}"
-            )
+        saved = latest = self._checkpoints.latest()
+        if isinstance(saved, version1.Checkpoint1):
+            log.info("Moving %d pending transactions to the new format.", sum(saved.ledger.sizes))
+            self._ledger_folder.mkdir(exist_ok=True)
+            migrated = version1.migrate(saved, self._ledger_folder, max_rows, config)
+            saved = Checkpoint(saved.state_id, saved.number, saved.positions, *migrated)
+        folder = self._folder
+        if not saved and (any(folder.glob("ledger/*.rows")) or version1.holds_rows(folder)):
+            raise InputError(f"{folder} holds transactions, whose checkpoints are gone. {RESTORE}")
         self.id = saved.state_id if saved else str(uuid.uuid4())
         self.positions = saved.positions if saved else {}
         self._number = self._opened_number = saved.number if saved else 0
@@ -58,7 +55,9 @@ class StateFolder:
         self.pipeline = LearningPipeline(
             config, saved.pipeline if saved else None, initial, self._store
         )
-        for _ in range(2 * is_migrating):  # both kept checkpoints, so that the database can go
+        for _ in range(
+            2 * (saved is not latest)
+        ):  # both kept checkpoints, so that the database can go
             with contextlib.suppress(WaitReason):
                 self.save(self.positions)
 
@@ -87,18 +86,12 @@ class StateFolder:
         if self._store:
             with writing("pending transactions"):
                 free = shutil.disk_usage(self._folder).free
-            if free < (needed := _SPARE_BYTES + self._store.bytes_to_compact):
+            if free < (needed := self._store.bytes_needed):
                 raise WaitReason(
                     "disk",
                     f"The disk of {self._folder} is nearly full: {free / 1e6:.0f} MB are free, and "
                     f"pending transactions need {needed / 1e6:.0f} MB.",
                 )
-
-    def _migrate(self, old: version1.Checkpoint1, max_rows: int, config: Config) -> Checkpoint:
-        log.info("Moving %d pending transactions to the new format.", sum(old.ledger.sizes))
-        self._ledger_folder.mkdir(exist_ok=True)
-        pipeline, manifest = version1.migrate(old, self._ledger_folder, max_rows, config)
-        return Checkpoint(old.state_id, old.number, old.positions, pipeline, manifest)
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """The ledger on disk: segments of rows, and a changelog of the entries that memory holds."""
 
-import contextlib
+import shutil
+import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -8,14 +9,16 @@ import numpy as np
 from msgspec import Struct
 
 from csarf.engine.join.entries import BLOCK, ENTRY
+from csarf.engine.join.index import Keys
 from csarf.engine.layout import Flags, Floats, Indices, Records
 from csarf.inputs.features import Feature
 from csarf.modelfile.envelope import sync_folder
-from csarf_service.core.ledger.store import THIN_ROW
+from csarf_service.core.ledger.store import THIN_ROW, RowStore
 from csarf_service.state.files import AppendOnlyFile, SavedFile
 from csarf_service.state.segment import Rows, SavedSegment, Segment
 
 _CHANGE = np.dtype([("block", "<i8"), ("entries", "u1", BLOCK * ENTRY.itemsize)])
+_SPARE_BYTES = 32_000_000
 _BLOCKS_AT_ONCE = 16_384
 _N_SEGMENTS, _LEAST_SEGMENT_ROWS = 32, 4096  # each takes three file descriptors
 _WORTH_KEEPING = 0.75  # of a segment's rows, and of its features
@@ -34,7 +37,7 @@ class Manifest(Struct):
         return {file.name for file in files if file}
 
 
-class LedgerStore:
+class LedgerStore(RowStore):
     """Opening it drops whatever was written after `saved`. It deletes no file itself."""
 
     def __init__(
@@ -51,16 +54,12 @@ class LedgerStore:
         self._changelog = AppendOnlyFile(folder, saved.changelog) if saved.changelog else None
         self._next_number = saved.next_number
         self.n_rows = sum(segment.n_rows for segment in self._segments)
+        self.n_with_features = sum(segment.n_with_features for segment in self._segments)
 
     @property
-    def n_with_features(self) -> int:
-        return sum(segment.n_with_features for segment in self._segments)
-
-    @property
-    def bytes_to_compact(self) -> int:
-        """About the room that a compaction and the next commit may take."""
-        sizes = [sum(file.size for file in segment.files) for segment in self._segments]
-        return max(sizes, default=0) + self.n_rows * ENTRY.itemsize
+    def bytes_needed(self) -> int:
+        """The free disk that the next batch and commit may take."""
+        return _SPARE_BYTES + self.n_rows * _CHANGE.itemsize // BLOCK
 
     def load_entries(self, entries: Records) -> None:
         for changes in self._changelog.chunks(_CHANGE) if self._changelog else ():
@@ -73,9 +72,7 @@ class LedgerStore:
         if len(rows):
             self._append(self._features, (rows, texts, has_features, features))
 
-    def read(
-        self, positions: Indices, keys: Records, with_features: Flags
-    ) -> tuple[Records, Floats]:
+    def read(self, positions: Indices, keys: Keys, with_features: Flags) -> tuple[Records, Floats]:
         self._on_progress()
         thin = np.empty(len(positions), THIN_ROW)
         features = np.empty((np.count_nonzero(with_features), len(self._features)))
@@ -95,18 +92,23 @@ class LedgerStore:
         return segment.read_text(number)
 
     def compact(self, is_live: Flags, has_features: Flags) -> Flags:
-        old, self._segments, self.n_rows = self._segments, [], 0
+        needed = 2 * self.bytes_needed
+        old, self._segments, self.n_rows, self.n_with_features = self._segments, [], 0, 0
         is_kept, stop = np.ones(len(is_live), np.bool_), 0
         for segment in old:
             own, stop = slice(stop, stop + segment.n_rows), stop + segment.n_rows
             # A small one is copied too, so that it joins its neighbours.
             n_rows = max(segment.n_rows, 0 if segment is old[-1] else self._segment_rows // 2)
-            if (
+            # With too little room a segment stays as it is, since old files go only later.
+            free = shutil.disk_usage(self._folder or tempfile.gettempdir()).free
+            is_too_large = segment.n_bytes > free - needed and is_live[own].any()
+            if is_too_large or (
                 np.count_nonzero(is_live[own]) >= _WORTH_KEEPING * n_rows
                 and np.count_nonzero(has_features[own]) >= _WORTH_KEEPING * segment.n_with_features
             ):
                 self._segments.append(segment)
                 self.n_rows += segment.n_rows
+                self.n_with_features += segment.n_with_features
                 continue
             for rows in segment.live_rows(is_live[own], has_features[own]):
                 self._append(segment.features, rows)
@@ -142,10 +144,9 @@ class LedgerStore:
         return manifest
 
     def close(self) -> None:
-        with contextlib.suppress(OSError):
-            self._drop_changelog()
-            for file in (file for segment in self._segments for file in segment.files):
-                file.close()
+        self._drop_changelog()
+        for file in (file for segment in self._segments for file in segment.files):
+            file.close()
 
     def _append(self, features: Sequence[Feature], rows: Rows) -> None:
         last = self._segments[-1] if self._segments else None
@@ -155,6 +156,7 @@ class LedgerStore:
             )
         self._segments[-1].append(*rows)
         self.n_rows += len(rows[0])
+        self.n_with_features += len(rows[3])
 
     def _locate(self, positions: Indices) -> tuple[Indices, Indices]:
         """Each one's segment, and its number within that."""

@@ -41,6 +41,10 @@ class Segment:
         return self._rows.size // _ROW.itemsize
 
     @property
+    def n_bytes(self) -> int:
+        return sum(file.size for file in self.files)
+
+    @property
     def n_with_features(self) -> int:
         return self._values.size // self._keyed.itemsize
 

@@ -64,7 +64,7 @@ class Versions:
 
 
 def _worth_keeping(versions: list[Version]) -> set[Version]:
-    hourly = _first_of_each(versions, _hour)[-N_HOURLY:]
+    hourly = _first_of_each(versions, lambda moment: (moment.date(), moment.hour))[-N_HOURLY:]
     daily = _first_of_each(versions, datetime.date)[-N_DAILY:]
     extra = [version for version in versions if version > hourly[0] and version not in hourly]
     return {*hourly, *daily, *extra[-_N_EXTRA:]}
@@ -72,7 +72,3 @@ def _worth_keeping(versions: list[Version]) -> set[Version]:
 
 def _first_of_each(versions: list[Version], period: Callable[[datetime], object]) -> list[Version]:
     return sorted({period(version.saved_at): version for version in reversed(versions)}.values())
-
-
-def _hour(moment: datetime) -> object:
-    return moment.date(), moment.hour

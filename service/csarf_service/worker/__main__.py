@@ -9,6 +9,7 @@ import socket
 import sys
 import threading
 import time
+from types import SimpleNamespace
 from typing import Any
 
 from csarf.errors import InputError
@@ -24,15 +25,6 @@ from csarf_service.worker.report import Heartbeat
 from csarf_service.worker.scorer import ScorerJob
 
 _NICENESS = 5  # where cores are short, requests come first
-
-
-class _LogToParent(logging.handlers.QueueHandler):
-    def __init__(self, channel: Channel) -> None:
-        super().__init__(queue.Queue())
-        self._channel = channel
-
-    def enqueue(self, record: logging.LogRecord) -> None:
-        self._channel.send(record)
 
 
 def _listen(channel: Channel, inbox: "queue.Queue[Any]") -> None:
@@ -64,7 +56,8 @@ def main() -> None:
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     channel = Channel(socket.socket(fileno=int(sys.argv[1])))
     start: Start = channel.receive()
-    logging.basicConfig(level=logging.INFO, format="%(message)s", handlers=[_LogToParent(channel)])
+    to_parent = logging.handlers.QueueHandler(SimpleNamespace(put_nowait=channel.send))
+    logging.basicConfig(level=logging.INFO, format="%(message)s", handlers=[to_parent])
     logging.captureWarnings(True)
     inbox: queue.Queue[Any] = queue.Queue()
     threading.Thread(target=_listen, args=(channel, inbox), daemon=True).start()

@@ -4,33 +4,21 @@ import logging
 import queue
 import time
 from collections.abc import Callable
-from typing import Protocol
 
 from csarf.errors import InputError
 from csarf_service.waiting import WaitReason
-from csarf_service.worker.commands import Command, Reply, Request, RollBack, SetPaused, Stop
-from csarf_service.worker.report import ModelView, Report, Status
+from csarf_service.worker.commands import Reply, Request, RollBack, SetPaused, Stop
+from csarf_service.worker.learner import LearnerJob
+from csarf_service.worker.report import Report
+from csarf_service.worker.scorer import ScorerJob
+
+# After a WaitReason, a job's step can be called again. `new_view` is None if nothing has changed.
+Job = LearnerJob | ScorerJob
 
 _RETRY_SECONDS = 0.5
 _REPORT_SECONDS = 0.1, 0.7  # at least, and at most
 
 log = logging.getLogger(__name__)
-
-
-class Job(Protocol):
-    title: str
-
-    def step(self) -> None:
-        """After a WaitReason it can be called again."""
-
-    def obey(self, command: Command) -> object: ...
-
-    def new_view(self) -> ModelView | None:
-        """None if nothing has changed since the last one."""
-
-    def status(self, wait_reason: WaitReason | None) -> Status: ...
-
-    def finish(self) -> None: ...
 
 
 class Loop:

@@ -9,11 +9,12 @@ from http.client import HTTPException
 from csarf import modelfile
 from csarf.errors import InputError
 from csarf.forest.summary import summarize
+from csarf.modelfile.envelope import write_atomically
 from csarf_service import http_client
 from csarf_service.config import Config
 from csarf_service.core.compatibility import check_served
 from csarf_service.core.score import ModelSnapshot
-from csarf_service.state.cache import GENERATION_HEADER, Cache, Export
+from csarf_service.state.cache import CACHE_FILE, CACHED_MODEL, GENERATION_HEADER, Export
 from csarf_service.worker.report import ModelView, ScorerStatus
 
 _POLL_SECONDS = 1
@@ -25,17 +26,18 @@ log = logging.getLogger(__name__)
 class ModelPoller:
     def __init__(self, config: Config) -> None:
         assert config.scorer
-        self._config, self._cache = config, Cache(config.state.directory)
+        self._config, self._cache = config, config.state.directory / CACHE_FILE
         self._url = f"{str(config.scorer.learner_url).rstrip('/')}/v1/model/export"
         self._key = config.scorer.api_key.get_secret_value()
         self.view: ModelView | None = None
         self.status = ScorerStatus(None, 0)
         self._etag = ""
         try:
-            if cached := self._cache.read():
-                self._take(cached, self._cache.path.stat().st_mtime)
+            if self._cache.exists():
+                cached = CACHED_MODEL.open(self._cache.read_bytes(), Export)
+                self._take(cached, self._cache.stat().st_mtime)
         except InputError as error:
-            log.error("%s is not used. %s", self._cache.path, error)
+            log.error("%s is not used. %s", self._cache, error)
 
     def poll_forever(self) -> None:
         told = ""
@@ -62,7 +64,7 @@ class ModelPoller:
             self.status = self.status._replace(n_refused_models=self.status.n_refused_models + 1)
             return f"The learner's model was refused. {error}"
         try:
-            self._cache.write(export)
+            write_atomically(self._cache, CACHED_MODEL.seal(export))
         except OSError as error:
             return f"Can't cache the model on disk: {error}."
         return ""

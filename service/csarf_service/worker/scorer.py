@@ -6,6 +6,7 @@ import time
 from csarf.errors import InputError
 from csarf_service.config import Config
 from csarf_service.core.pipeline import Pipeline
+from csarf_service.kafka import acls
 from csarf_service.kafka.group_consumer import GroupConsumer
 from csarf_service.kafka.topics import TOPICS_SECONDS, Topics
 from csarf_service.kafka.writer import Writer
@@ -70,9 +71,6 @@ class ScorerJob:
 
     def _follow_topics(self) -> None:
         kafka = self._config.kafka
-        written = [kafka.scores_topic, kafka.served_topic, kafka.dead_letters_topic]
-        if self._config.labels:
-            written.append(kafka.labels_topic)
-        partitions = self._topics.ensure([kafka.transactions_topic, *written])
+        partitions = self._topics.ensure(list(acls.topics(self._config, "scorer")))
         self._consumer.follow(partitions[kafka.transactions_topic])
         self._topics_due = time.monotonic() + TOPICS_SECONDS

@@ -180,7 +180,7 @@ def test_a_lookup_never_gives_another_id_with_the_same_key(monkeypatch):
 
 def test_a_lookup_gives_null_for_a_category_that_the_dictionary_has_forgotten(monkeypatch):
     monkeypatch.setattr("csarf_service.core.ledger.ledger._MOST_CATEGORIES", 2)
-    monkeypatch.setattr("csarf_service.core.ledger.ledger._MOST_OF_A_FEATURE", 2)
+    monkeypatch.setattr("csarf_service.core.ledger.ledger._LEAST_FOR_A_FEATURE", 2)
     driver, countries = PipelineDriver(), ["DE", "FR", "BR"]
     driver.send(payment(country, 0, country=country) for country in countries)
 

@@ -30,6 +30,7 @@ ENTRY = np.dtype(
     ]
 )
 BLOCK = 8  # entries, which are searched and saved together
+_ROWS_AT_ONCE = 1 << 19
 
 
 def kinds(*states: int, features: tuple[int, ...] = (NO_FEATURES, TO_LEARN, TO_REVIEW)) -> Any:
@@ -95,6 +96,18 @@ def squeeze(rows: Records, is_kept: Flags) -> int:
     for position in range(n_kept, len(is_kept)):
         rows[position].state, rows[position].features = GONE, NO_FEATURES
     return n_kept
+
+
+def resized(rows: Records, size: int) -> Records:
+    """Empties `rows` from the end as it copies them, so that memory never holds both."""
+    if size == len(rows):
+        return rows
+    copy = np.zeros(size, ENTRY)
+    for start in reversed(range(0, min(size, len(rows)), _ROWS_AT_ONCE)):
+        stop = min(size, len(rows))
+        copy[start:stop].view(np.uint8)[:] = rows[start:stop].view(np.uint8)
+        rows.resize(start, refcheck=False)
+    return copy
 
 
 @inlined

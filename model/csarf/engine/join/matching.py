@@ -92,7 +92,7 @@ class Join(NamedTuple):
 
 @kernel
 def plan(join: Join, events: Events, row: int, stop: int) -> tuple[int, bool]:
-    """Go on until a step needs a score that isn't made yet, or room runs out.
+    """Go on until a step needs a decision that isn't made yet, or room runs out.
 
     Returns the next row, and whether all is done up to `stop`.
     """
@@ -127,8 +127,7 @@ def plan(join: Join, events: Events, row: int, stop: int) -> tuple[int, bool]:
             continue
         if row == stop:
             return row, True
-        if not _take(join, events, row):
-            break
+        _take(join, events, row)
         row += 1
     return row, False
 
@@ -146,8 +145,7 @@ def _may_leave(join: Join, position: int) -> bool:
 
 
 @inlined
-def _take(join: Join, events: Events, row: int) -> bool:
-    """Returns False, with nothing changed, if it has to wait for a score."""
+def _take(join: Join, events: Events, row: int) -> None:
     entries, progress = join.entries, join.progress[0]
     key, label, is_label = events.keys[row], events.labels[row], events.is_label[row]
     first = find(entries.rows, entries.slots, key)
@@ -161,8 +159,6 @@ def _take(join: Join, events: Events, row: int) -> bool:
     elif not is_label and state in (GONE, EARLY):
         _admit(join, events, row, time, first if state == EARLY else NOWHERE)
     else:
-        if _needs_score(join, first, label) and not (is_label and _was_just_served(join, first)):
-            return False
         if not is_label:
             _next_step(join, key, row, NOWHERE)
             progress.repeats += 1
@@ -170,15 +166,6 @@ def _take(join: Join, events: Events, row: int) -> bool:
             time = max(time, entries.rows[first].label_time)
         if label != UNLABELLED:
             progress.labels[_match(join, first, label, time)] += 1
-    return True
-
-
-@inlined
-def _needs_score(join: Join, position: int, label: int) -> bool:
-    entry = join.entries.rows[position]
-    is_held = entry.state == EARLY or (entry.state == WAITING and join.rules.holds_labels)
-    is_news = label != UNLABELLED and label != entry.label
-    return bool(position >= join.progress[0].n_stored and is_news and not is_held)
 
 
 @inlined
@@ -258,7 +245,7 @@ def _mature(join: Join, position: int) -> None:
 def _settle(join: Join, position: int, label: int, is_reversal: bool) -> None:
     """Grade it, and learn it if it is in the sample."""
     entry, progress = join.entries.rows[position], join.progress[0]
-    if position < progress.n_stored:
+    if not _was_just_served(join, position):
         _next_step(join, entry.key, NOWHERE, position)
     step = join.steps[progress.n_steps - 1]
     # Under "ignore", labels for frauds alone would teach that everything is fraud.

@@ -42,15 +42,13 @@ def plan(
     recent: Recent, keys: Keys, labels: Labels, row: int, steps: Records
 ) -> tuple[int, int, int]:
     """Returns the next row, and the numbers of steps and of repeats."""
-    n_stored, n_steps, n_repeats = recent.n_rows[0], 0, 0
+    n_steps = n_repeats = 0
     while row < len(keys) and n_steps + 2 <= len(steps):
         key, label = keys[row], labels[row]
         first = find_recent(recent, key)
         known = recent.rows[max(first, 0)].label
         can_change = first != NOWHERE and known != GRADED_IN_LEDGER
         is_news = can_change and label != UNLABELLED and label != known
-        if is_news and first >= n_stored:
-            break  # the first serving has no score yet
         position = add_recent(recent, key, label) if first == NOWHERE else NOWHERE
         start_step(steps[n_steps], key, row, position, True)
         n_repeats += first != NOWHERE

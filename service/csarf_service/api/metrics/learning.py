@@ -69,14 +69,10 @@ def _money(windows: Mapping[str, Quality]) -> Iterator[Metric]:
     savings = {}
     for window, quality in windows.items():
         if money := quality.money:
-            amounts |= {
-                ("caught", window): money.fraud_caught,
-                ("missed", window): money.fraud_missed,
-            }
-            costs |= {
-                ("review", window): money.review_costs,
-                ("block", window): money.false_block_costs,
-            }
+            amounts["caught", window] = money.fraud_caught
+            amounts["missed", window] = money.fraud_missed
+            costs["review", window] = money.review_costs
+            costs["block", window] = money.false_block_costs
             savings[window] = money.savings
     if savings:
         yield gauge("fraud_amount", "Fraud money in the window.", amounts, "outcome", "window")

@@ -10,7 +10,7 @@ from csarf_service.api.metrics.families import counter, each, gauge, histogram
 from csarf_service.core.counts import Histogram, Traffic
 from csarf_service.core.decide import is_warming_up
 from csarf_service.core.messages import Fault
-from csarf_service.waiting import CAUSES
+from csarf_service.waiting import Cause
 from csarf_service.worker.report import ModelView, Report, Status
 
 
@@ -22,11 +22,7 @@ def collect(backend: Backend, report: Report) -> Iterator[Metric]:
     yield from _kafka(status)
     sources = {"kafka": status.counts.traffic, "rest": backend.pipeline.counts.traffic}
     yield from _traffic(sources, backend.config.fields.features)
-    yield counter(
-        "served_dropped",
-        "Damaged spool files, whose later scores never reached Kafka.",
-        status.n_lost_from_spool,
-    )
+    yield counter("served_dropped", "Damaged files in the spool.", status.n_lost_from_spool)
     yield gauge("spool_bytes", "REST scores on disk, on their way to Kafka.", backend.spool.n_bytes)
 
 
@@ -39,7 +35,7 @@ def _model(view: ModelView) -> Iterator[Metric]:
 
 def _kafka(status: Status) -> Iterator[Metric]:
     counts, cause = status.counts, status.wait_reason and status.wait_reason.cause
-    waiting = {possible: possible == cause for possible in CAUSES}
+    waiting = each(Cause, {cause: 1})
     yield counter("consumed", "Records read from Kafka.", counts.consumed)
     yield counter("dead_letters", "Records refused.", each(Fault, counts.dead_letters), "reason")
     yield counter("lost_records", "Records deleted before they were read.", status.losses.records)

@@ -16,7 +16,7 @@ from csarf_service.cli.shared.backtest_flags import BacktestFlags
 from csarf_service.config import Config
 from csarf_service.logs import stderr
 from csarf_service.offline.backtest import Backtest, run_backtest
-from csarf_service.offline.lateness import batches_of, labels_of
+from csarf_service.offline.lateness import batches_of
 
 _WARMUP = 1000
 
@@ -42,8 +42,8 @@ def with_late_labels(
     configs: Sequence[Config], table: Table, warmup: int | None, flags: BacktestFlags
 ) -> tuple[list[Run], list[str]]:
     """The runs, and what a reader of their figures should know."""
-    batches = partial(batches_of, table.path, table, flags.label_delay)
-    coverage = tables.check_all_rows(labels_of(table.path, table, flags.label_delay))
+    batches = partial(batches_of, table, flags.label_delay)
+    coverage = tables.check_all_rows(batches(quickly=True))
     flags.check_coverage(table.path, coverage)
     backtests = _run(configs, table, batches)
     n_ungraded, n_blind = _rows_of(warmup, backtests[0]), backtests[0].n_blind

@@ -2,8 +2,8 @@
 
 import contextlib
 import functools
-import itertools
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from csarf_service.core.decode.fields import Wanted, read_fields
 from csarf_service.core.decode.flat import FlatReader
 from csarf_service.core.messages import InvalidMessage
 
+_AT_ONCE = 128
 Errors = dict[int, InvalidMessage]  # by message, the first that was found
 
 
@@ -40,6 +41,16 @@ class FieldReader:
         self._flat, self._wanted = FlatReader(numeric, others), Wanted([*numeric, *others])
 
     def read(self, payloads: Sequence[bytes | None], errors: Errors) -> Fields:
+        """A few at a time, so that their short-lived objects stay in the CPU's cache."""
+        starts = range(0, len(payloads), _AT_ONCE)
+        if len(starts) <= 1:
+            return self._read(payloads, errors, 0)
+        parts = [self._read(payloads[at : at + _AT_ONCE], errors, at) for at in starts]
+        numbers, others, n_unknown = zip(*parts, strict=True)
+        columns = [list(chain(*column)) for column in zip(*others, strict=True)]
+        return Fields(np.concatenate(numbers), columns, list(chain(*n_unknown)))
+
+    def _read(self, payloads: Sequence[bytes | None], errors: Errors, start: int) -> Fields:
         rows: list[Any] = self._flat.read(payloads)
         n_unknown, width = [0] * len(rows), len(self._numeric) + len(self._others)
         for at in [at for at, row in enumerate(rows) if row is None]:
@@ -48,10 +59,10 @@ class FieldReader:
                 numbers = [values.read_number(name, found.get(name)) for name in self._numeric]
                 rows[at] = *numbers, *map(found.get, self._others)
             except InvalidMessage as error:
-                errors[at], rows[at] = error, (None,) * width
+                errors[start + at], rows[at] = error, (None,) * width
 
         # Slices of one long list move whole columns without running any Python for a row.
-        cells, others = list(itertools.chain.from_iterable(rows)), []
+        cells, others = list(chain.from_iterable(rows)), []
         for last in reversed(range(len(self._numeric), width)):
             others.append(cells[last :: last + 1])
             del cells[last :: last + 1]

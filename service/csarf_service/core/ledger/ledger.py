@@ -28,7 +28,7 @@ from csarf_service.core.recent import RecentIds
 from csarf_service.core.steps import Steps
 
 _CLOCK_SKEW_SECONDS = 300
-_MOST_CATEGORIES, _MOST_OF_A_FEATURE = 200_000, 1000  # the second, however many features
+_MOST_CATEGORIES, _LEAST_FOR_A_FEATURE = 200_000, 1000
 
 
 class SavedLedger(Struct):
@@ -62,7 +62,7 @@ class Ledger:
         self._rules = matching.Rules(*waits, settings.missing == "legit", unverified)
         self._limits = limits.Limits.of(settings.row_limit, settings.max_pending)
         self._steps, self._delays = np.zeros(MOST_STEPS, STEP), np.zeros(MOST_STEPS)
-        self._n_rows = store.n_rows
+        self._n_rows, self._n_compacted = store.n_rows, 0  # rows with features, after the last time
         rows = np.zeros(saved.capacity or _capacity(self._n_rows), ENTRY)
         store.load_entries(rows)
         self._index(rows, np.zeros(0, np.bool_))
@@ -146,7 +146,10 @@ class Ledger:
             arrival = float(self.entries.rows["arrival"][self._n_rows - 1])
             self._sample = limits.shrink_sample(self.entries, self._limits), arrival
         n_needed = self.entries.counts[WAITING:, entries.TO_LEARN :].sum()
-        is_wasteful = self.rows_on_disk.n_with_features > 2 * n_needed + 4 * MOST_STEPS
+        is_wasteful = (
+            self.rows_on_disk.n_with_features
+            > max(2 * n_needed, 1.25 * self._n_compacted) + 4 * MOST_STEPS
+        )
         if is_wasteful or self._n_rows + MOST_STEPS > len(self.entries.rows):
             self._compact()
         progress: Records = np.zeros(1, matching.PROGRESS)
@@ -168,10 +171,11 @@ class Ledger:
 
     def _recall(self, planned: Records, batch: Batch) -> Steps:
         """Learn what was served: an earlier row's score and features come from the store."""
-        at = np.flatnonzero(~planned["is_serving"])
+        is_stored = planned["position"] < self.rows_on_disk.n_rows
+        at = np.flatnonzero(is_stored & ~planned["is_serving"])
         positions, keys, is_learned = (planned[n][at] for n in ("position", "key", "is_learned"))
         earlier, features = self.rows_on_disk.read(positions, keys, is_learned)
-        steps = Steps.of(planned, batch, self.schema, earlier)
+        steps = Steps.of(planned, batch, self.schema, at, earlier)
         steps.values[at[is_learned]] = features
         return steps
 
@@ -183,20 +187,21 @@ class Ledger:
             for code, text in zip(codes.tolist(), batch.categories[rows, column], strict=True):
                 if code not in known and text is not None and code >= 0:
                     known[code] = shown(text)
-            n_extra = len(known) - max(_MOST_CATEGORIES // len(names), _MOST_OF_A_FEATURE)
+            n_extra = len(known) - max(_MOST_CATEGORIES // len(names), _LEAST_FOR_A_FEATURE)
             for code in list(itertools.islice(known, max(n_extra, 0))):
                 del known[code]
 
     def _compact(self) -> None:
         """This moves rows and frees room, and changes no result."""
-        rows, is_changed = self.entries.rows, self.entries.is_changed
+        rows, is_changed, used = self.entries.rows, self.entries.is_changed, slice(self._n_rows)
         del self.entries  # or two indexes would be in memory at once
         is_live, has_features = (
-            rows[name][: self._n_rows] != GONE for name in ("state", "features")
+            rows["state"][used] != GONE,
+            rows["features"][used] != entries.NO_FEATURES,
         )
         self._n_rows = entries.squeeze(rows, self.rows_on_disk.compact(is_live, has_features))
-        rows.resize(_capacity(self._n_rows), refcheck=False)  # in place, for the same reason
-        self._index(rows, is_changed)
+        self._n_compacted = self.rows_on_disk.n_with_features
+        self._index(entries.resized(rows, _capacity(self._n_rows)), is_changed)
 
     def _index(self, rows: Records, was_changed: Records) -> None:
         is_changed = np.zeros(len(rows) // BLOCK, np.bool_)
