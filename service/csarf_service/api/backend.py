@@ -1,5 +1,6 @@
 """What the routes work with."""
 
+import asyncio
 import time
 import uuid
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from csarf_service.core.batch import Batch
 from csarf_service.core.decode.columns import Decoded
 from csarf_service.core.decode.served import encode_served
 from csarf_service.core.encode import encode_scores
+from csarf_service.core.messages import InvalidMessage
 from csarf_service.core.pipeline import Pipeline
 from csarf_service.kafka.label_publisher import LabelPublisher
 from csarf_service.state.spool import Answers, SpoolWriter
@@ -25,6 +27,7 @@ class Backend:
         self.pipeline, self.spool = Pipeline(config), SpoolWriter(config.state)
         self.label_publisher = LabelPublisher(config.kafka) if config.labels else None
         self._tells_learner = config.labels is not None or role != "all"
+        self._arriving: dict[bool, tuple[list[bytes], list[bytes | InvalidMessage]]] = {}
 
     @property
     def view(self) -> ModelView:
@@ -35,6 +38,22 @@ class Backend:
     def decode(self, bodies: Sequence[bytes]) -> Decoded:
         decode, arrivals = self.pipeline.decoder.transactions, [time.time()] * len(bodies)
         return decode(bodies, arrivals, lambda _: str(uuid.uuid4()), may_have_labels=False)
+
+    async def score_one(self, body: bytes, record: bool) -> bytes:
+        """Requests that arrive together make one batch, which costs little more than one does."""
+        bodies, replies = self._arriving.setdefault(record, ([], []))
+        bodies.append(body)
+        at = len(bodies) - 1
+        await asyncio.sleep(0)
+        if not replies:  # the first to wake answers for all; if that fails, the next one tries
+            if self._arriving.get(record, (None,))[0] is bodies:
+                del self._arriving[record]
+            batch, errors = self.decode(bodies)
+            scores = iter(self.score(batch, record) if batch.size else ())
+            replies += [errors.get(n) or next(scores) for n in range(len(bodies))]
+        if isinstance(reply := replies[at], InvalidMessage):
+            raise reply
+        return reply
 
     def score(self, batch: Batch, record: bool) -> list[bytes]:
         """Each transaction's score record, which is in the spool before anyone has seen it."""

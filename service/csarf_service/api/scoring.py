@@ -61,12 +61,8 @@ def router(backend: Backend) -> APIRouter:
 
 
 async def _score(backend: Backend, request: Request) -> Response:
-    batch, errors = backend.decode(
-        [await request.app.state.bodies.read(request, MAX_MESSAGE_BYTES)]
-    )
-    if errors:
-        raise errors[0]
-    return Response(backend.score(batch, _records(request))[0], media_type="application/json")
+    body = await request.app.state.bodies.read(request, MAX_MESSAGE_BYTES)
+    return Response(await backend.score_one(body, _records(request)), media_type="application/json")
 
 
 def _records(request: Request) -> bool:

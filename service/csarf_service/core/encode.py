@@ -9,17 +9,9 @@ from csarf_service.core.messages import Score
 
 
 def encode_scores(batch: Batch) -> list[Score]:
-    served = batch.served
-    return list(
-        map(
-            Score,
-            batch.ids.tolist(),
-            map(datetime.fromtimestamp, served["ts"].tolist(), itertools.repeat(UTC)),
-            served["score"].tolist(),
-            map(DECISIONS.__getitem__, served["decision"].tolist()),
-            served["warming_up"].tolist(),
-            served["model_version"].tolist(),
-            served["model_generation"].tolist(),
-            batch.reasons.tolist(),
-        )
-    )
+    served, names = batch.served, ("warming_up", "model_version", "model_generation")
+    times = map(datetime.fromtimestamp, served["ts"].tolist(), itertools.repeat(UTC))
+    decisions = map(DECISIONS.__getitem__, served["decision"].tolist())
+    model = (served[name].tolist() for name in names)
+    ids, scores, reasons = batch.ids.tolist(), served["score"].tolist(), batch.reasons.tolist()
+    return list(map(Score, ids, times, scores, decisions, *model, reasons))

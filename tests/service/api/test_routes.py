@@ -1,6 +1,8 @@
+import asyncio
 import sys
 import uuid
 
+import httpx2
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -58,6 +60,26 @@ def test_a_bad_body_is_a_422_in_valid_json_and_leaves_no_trace(client, body):
         assert reply.status_code == 422
         assert models.Refused(**reply.json()).detail[0].msg
     assert total(client, "csarf_decisions_total", source="rest") == 0
+
+
+def test_requests_that_arrive_together_are_answered_as_they_would_be_alone(client):
+    bodies = [{"id": n, "amount": "bad" if n % 4 == 1 else 40 * n} for n in range(12)]
+    paths = [f"/v1/score?record={n % 3 > 0}" for n in range(12)]
+
+    async def together():
+        transport = httpx2.ASGITransport(client.app)
+        async with httpx2.AsyncClient(transport=transport, base_url="http://localhost") as http:
+            calls = (http.post(path, json=body) for path, body in zip(paths, bodies, strict=True))
+            return await asyncio.gather(*calls)
+
+    def gist(reply):
+        return reply.status_code, reply.json() | {"ts": None}
+
+    replies = asyncio.run(together())
+
+    assert total(client, "csarf_decisions_total", source="rest") == 6
+    assert len({reply.json().get("ts") for reply in replies}) == 3  # two batches, and the refused
+    assert list(map(gist, replies)) == [gist(client.post("/v1/score", json=b)) for b in bodies]
 
 
 def test_a_refused_item_is_located(client):
