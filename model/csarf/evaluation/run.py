@@ -11,7 +11,7 @@ from csarf.forest.model import Model
 from csarf.quality.metrics import Confusion, Quality, Ranking, measure
 
 _SHORTEST_STEP = 50
-_STEP_SHARE = 0.005
+_STEP_SHARE = 0.02
 
 
 class Graded(NamedTuple):

@@ -1,5 +1,6 @@
 """The label column: which two classes it holds, and each row's class."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -94,6 +95,12 @@ def _typed(value: str) -> Label:
     return {"true": True, "false": False}.get(value, value)
 
 
+@functools.lru_cache(maxsize=8)
+def _spellings(cells: tuple[object, ...], dtype: pl.DataType, has_nulls: bool) -> pl.Series:
+    """Kept, since polars compiles its patterns again at each call."""
+    return Column("", pl.Series(cells, dtype=dtype), 0, has_nulls).labels()
+
+
 def read_labels(column: Column, positive: str | None, negative: str | None) -> NDArray[np.int8]:
     """Return FRAUD, LEGIT or UNLABELLED for each row."""
     if positive is None or negative is None:
@@ -104,7 +111,7 @@ def read_labels(column: Column, positive: str | None, negative: str | None) -> N
     distinct = column.cells.unique()
     labels = np.full(len(column.cells), UNLABELLED, dtype=np.int8)
     is_unread = np.zeros(len(labels), np.bool_)
-    for at, value in enumerate(column._replace(cells=distinct).labels()):
+    for at, value in enumerate(_spellings(tuple(distinct), distinct.dtype, column.has_nulls)):
         if value is not None:
             is_here = (column.cells == distinct[at : at + 1]).fill_null(False).to_numpy()
             if same(value, fold(positive)) or same(value, fold(negative)):
