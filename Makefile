@@ -3,13 +3,19 @@ JOBS ?= 3
 BIN := .venv/bin
 COMPOSE ?= $(if $(shell command -v docker-compose),docker-compose,docker compose)
 
-.PHONY: demo test lint lint-deploy dashboard bench paper lock
+.PHONY: demo test test-slow kafka-jars lint lint-deploy dashboard bench paper lock
 
 demo: .venv/runtime.stamp  ## Run the service on an embedded broker, fed by a simulator
 	$(BIN)/csarf demo $(ARGS)
 
 test: .venv/dev.stamp  ## Run the tests
-	$(BIN)/pytest -n $(JOBS) --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest -n $(JOBS) --dist loadfile --no-loadscope-reorder --ignore tests/slow $(ARGS)
+
+test-slow: kafka-jars  ## Run the tests on three brokers, with logins and ACLs, and through Debezium
+	$(BIN)/pytest -n 2 --dist loadfile tests/slow $(ARGS)
+
+kafka-jars: .venv/dev.stamp  ## Fetch Apache Kafka for the tests; it needs Java 17 and Maven
+	$(BIN)/python -m tests.apache_kafka.jars
 
 lint: .venv/dev.stamp  ## Check style and types
 	$(BIN)/ruff check .

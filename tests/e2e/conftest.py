@@ -4,13 +4,15 @@ import signal
 import pytest
 
 from csarf_service.config import load_config
-from tests.brokers import apache_kafka, noida_db
+from tests.apache_kafka import jars
+from tests.apache_kafka.cluster import apache_kafka
 from tests.e2e.harness import Running, Topics, to_toml
 from tests.e2e.learner import Learner
 from tests.mock_cluster import MockCluster
 from tests.service.samples import SCHEMA
+from tests.tools import skip_without
 
-BROKERS = ("mock", "noida", "kafka")
+BROKERS = ("mock", "kafka")
 
 
 def pytest_generate_tests(metafunc):
@@ -33,15 +35,16 @@ def mock_broker():
     cluster.close()
 
 
-@pytest.fixture(scope="module")  # it gets busier with each topic and client that it has had
-def noida_broker(tmp_path_factory):
-    with noida_db(tmp_path_factory.mktemp("noida")) as broker:
-        yield broker
+@pytest.fixture(scope="session")
+def start_kafka(tmp_path_factory):
+    """Takes what `apache_kafka` does, but for the folder."""
+    skip_without(jars.missing())
+    return lambda **options: apache_kafka(tmp_path_factory.mktemp("kafka"), **options)
 
 
 @pytest.fixture(scope="session")
-def kafka_broker():
-    with apache_kafka() as broker:
+def kafka_broker(start_kafka):
+    with start_kafka() as broker:
         yield broker
 
 

@@ -11,7 +11,7 @@ from confluent_kafka import TopicPartition
 from tests.service.samples import payments, timed_payments
 
 
-@pytest.mark.brokers("noida", "kafka")
+@pytest.mark.brokers("kafka")
 def test_the_service_gives_exactly_a_backtests_figures(
     tmp_path, topics, write_config, launch, csarf
 ):

@@ -19,7 +19,7 @@ def data(tmp_path):
     return tmp_path / "payments.csv"
 
 
-@pytest.mark.brokers("mock", "kafka")  # the README's test does this on noida
+@pytest.mark.brokers("mock")  # the README's test does this on Apache Kafka
 def test_init_then_replay_then_serve(data, topics, launch, csarf, monkeypatch):
     for name, value in topics.variables().items():
         monkeypatch.setenv(name, value)

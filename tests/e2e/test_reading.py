@@ -18,7 +18,7 @@ from tests.waiting import eventually
 # With no ids remembered, a record that was read twice would be learned twice.
 NO_DEDUPE = {"dedupe_ids": 0}
 
-on_managed = pytest.mark.brokers("noida", "kafka")
+on_managed = pytest.mark.brokers("kafka")
 on_mock = pytest.mark.brokers("mock")
 
 

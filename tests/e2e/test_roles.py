@@ -79,8 +79,7 @@ class Caller(threading.Thread):
         assert set(self.outcomes) == {200}
 
 
-# noida-db's rebalance stalls if a killed member's successor is slow to join.
-@pytest.mark.brokers("mock", "kafka")
+@pytest.mark.brokers("kafka")
 def test_killing_each_process_in_turn_under_load_loses_nothing(cluster, topics):
     running = {name: cluster.start(name) for name in ("learner", "a", "b")}
     sent, is_done = [], threading.Event()

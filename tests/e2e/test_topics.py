@@ -12,7 +12,7 @@ from tests.service.samples import payments
 NO_AUTO_CREATION = {"allow.auto.create.topics": False}
 UNKNOWN = KafkaError.UNKNOWN_TOPIC_OR_PART
 
-can_create = pytest.mark.brokers("noida", "kafka")
+can_create = pytest.mark.brokers("kafka")
 
 
 @pytest.fixture
