@@ -12,7 +12,7 @@ from csarf.errors import InputError
 from csarf_service.config import Kafka, load_config
 from csarf_service.server import check_start
 from csarf_service.worker.commands import Start
-from tests.brokers import COMPOSE_FILE
+from tests.apache_kafka.cluster import COMPOSE_FILE
 from tests.deploy.files import IMAGE_VARIABLES
 from tests.e2e.harness import CSARF
 
