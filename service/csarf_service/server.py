@@ -87,6 +87,7 @@ class Service:
                 ws="none",
                 log_config=None,
                 access_log=False,
+                timeout_keep_alive=self._config.http.keep_alive_seconds,
                 timeout_graceful_shutdown=_GRACE_SECONDS,
             )
             gc.freeze()  # or each full collection would pause requests to walk the libraries

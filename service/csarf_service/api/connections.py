@@ -28,8 +28,10 @@ class Connection(HttpToolsProtocol):
     def close_if_stalled(self, now: float) -> None:
         cycle = self.cycle
         is_being_answered = cycle and not (cycle.more_body or cycle.response_complete)
-        if is_being_answered or self.timeout_keep_alive_task or self.flow.read_paused:
+        is_idle = cycle and self._started_at is None
+        if is_being_answered or self.flow.read_paused or (is_idle and self.timeout_keep_alive_task):
             return
-        is_silent = now - self._heard_at > SILENT_SECONDS
-        if is_silent or now - (self._started_at or now) > REQUEST_SECONDS:
+        # uvicorn has no keep-alive timer after a body that ended later than its reply, a 401 say.
+        patience = self.timeout_keep_alive if is_idle else SILENT_SECONDS
+        if now - self._heard_at > patience or now - (self._started_at or now) > REQUEST_SECONDS:
             self.transport.close()

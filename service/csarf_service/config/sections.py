@@ -220,6 +220,8 @@ class Http(Section):
     admin_keys: Keys = ()
     allow_unauthenticated: bool = False
     allowed_hosts: Names = ()
+    # Longer than proxies keep an idle connection, or one is closed just as they reuse it.
+    keep_alive_seconds: int = Field(default=620, ge=1, le=86_400)
 
     @property
     def has_keys(self) -> bool:
