@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from csarf.errors import InputError
-from csarf_service.config.broker import with_secrets_in
+from csarf_service.config.client_settings import with_secrets_in
 from csarf_service.config.sections import Config
 from csarf_service.config.values import Section
 
