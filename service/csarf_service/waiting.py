@@ -8,6 +8,7 @@ Cause = Literal[
     "not_authorized",
     "missing_topic",
     "undelivered_outputs",
+    "schema_registry",
     "disk",
     "no_model",
 ]

@@ -2,6 +2,7 @@
 
 from csarf_service.config.broker import Kafka
 from csarf_service.config.loading import build_config, load_config
+from csarf_service.config.registry import SchemaRegistry
 from csarf_service.config.sections import Config, Http, Labels, Role, Schema, State
 
 __all__ = [
@@ -11,6 +12,7 @@ __all__ = [
     "Labels",
     "Role",
     "Schema",
+    "SchemaRegistry",
     "State",
     "build_config",
     "load_config",

@@ -34,8 +34,9 @@ def load_config(path: Path, flags: Settings | None = None) -> Config:
     for section, key in [("state", "directory"), ("model", "initial")]:
         if isinstance(table := written.get(section), dict) and isinstance(table.get(key), str):
             table[key] = path.parent.absolute() / Path(table[key]).expanduser()
-    if isinstance(kafka := written.get("kafka"), dict) and isinstance(kafka.get("client"), dict):
-        kafka["client"] = with_secrets_in(path.parent.absolute(), kafka["client"])
+    for table in (written.get("kafka"), written.get("schema_registry")):
+        if isinstance(table, dict) and isinstance(table.get("client"), dict):
+            table["client"] = with_secrets_in(path.parent.absolute(), table["client"])
     return build_config(written, flags, origin=str(path))
 
 

@@ -15,6 +15,7 @@ from csarf.inputs.features import Feature
 from csarf.inputs.labels import Classes, Label, same
 from csarf.profiles.names import DEFAULT_MAX_ENTITIES, check_entities, feature_names, fields_of
 from csarf_service.config.broker import Kafka
+from csarf_service.config.registry import SchemaRegistry
 from csarf_service.config.values import (
     AS_LIST,
     DAY,
@@ -250,6 +251,7 @@ class Config(Section):
     version: Literal[1] = 1
     kafka: Kafka = Kafka()
     fields: Schema = Field(alias="schema")  # pydantic keeps the name `schema` for itself
+    schema_registry: SchemaRegistry | None = None
     model: Model = Model()
     labels: Labels | None = None
     profiles: Profiles = Profiles()

@@ -8,7 +8,15 @@ from msgspec import UNSET, Struct
 
 from csarf.decisions.policy import Decision
 
-Fault = Literal["empty", "too_large", "malformed", "wrong_format", "invalid_field", "no_features"]
+Fault = Literal[
+    "empty",
+    "too_large",
+    "malformed",
+    "wrong_format",
+    "unknown_schema",
+    "invalid_field",
+    "no_features",
+]
 SkipReason = Literal["delete", "truncate", "tombstone", "log_message"]
 
 Partition = tuple[str, int]
@@ -39,7 +47,7 @@ class Record(Struct, gc=False):
     timestamp: float
     key: bytes | None
     value: bytes | None
-    incarnation: int = 0  # times that its topic has been deleted and created again
+    incarnation: int = 0  # 0 until its topic has been deleted and created again
     stamp: int = 0  # the timestamp as Kafka has it, in milliseconds, however wrong
     group: str | None = None  # of the deployment that wrote it, if it is an output and says so
 
@@ -55,6 +63,7 @@ class Position(Struct):
     landmark: tuple[int, int] | None = None
     incarnation: int = 0
     skips_before: int = 0  # a stamp: leading records older than it are copies of what was read
+    topic_id: str = ""  # Kafka's, if the broker has given one
 
 
 Positions = dict[str, dict[int, Position]]

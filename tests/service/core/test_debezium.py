@@ -162,6 +162,25 @@ def test_what_needs_no_schema_is_read_without_one():
     assert (amount, age, math.isnan(country)) == (12.5, 30, True)
 
 
+def test_a_path_leads_into_a_json_column():
+    row = {"amount": 5, "details": '{"age": "1234"}'}
+
+    assert decode(event("c", row), paths={"age": "details.age"}, **ON).values[1] == 1234
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("ZonedTimestamp", "1970-01-02T00:00:00.000000Z"), ("IsoDate", "1970-01-02Z")],
+)
+def test_a_time_as_text_is_epoch_seconds_as_a_feature_and_as_the_time(name, value):
+    column = {"type": "string", "name": f"io.debezium.time.{name}"}
+    message = wrapped(event("c", {"age": value, "ts": value}), age=column, ts=column)
+
+    read = decode(message, time="ts", **ON)
+
+    assert (read.values[1], read.time) == (86_400, 86_400)
+
+
 def test_a_request_is_plain_json_under_the_setting_too():
     read = Decoder(config(ON).fields).transactions
     batch, _ = read([encode({"amount": "1234"})], [0.0], str, is_request=True)

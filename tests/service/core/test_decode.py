@@ -172,7 +172,7 @@ def test_a_list_of_transactions_is_named():
 
 
 def test_schema_registry_framing_is_named():
-    assert "Schema Registry" in refusal_of(b'\0\0\0\0\x07{"amount": 1}').detail
+    assert "schema_registry.url" in refusal_of(b'\0\0\0\0\x07{"amount": 1}').detail
 
 
 @pytest.mark.parametrize("field", ["amount", "label", "ts"])

@@ -1,16 +1,20 @@
 """The logical types of Kafka Connect and Debezium, as Connect's JSON converter writes them."""
 
 import base64
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
-from fractions import Fraction
 from typing import Any
 
 from csarf_service.core.decode.values import invalid
+from csarf_service.core.messages import InvalidMessage
 
-_DECIMAL = "org.apache.kafka.connect.data.Decimal"
+PREFIXES = "org.apache.kafka.connect.data.", "io.debezium."  # of the logical types' names
+UNCHANGED = "__debezium_unavailable_value"  # a large value that an update didn't touch
+NO_TIME_OF_DAY = "a finite timestamp or date, and not a time of day"
+DECIMAL = "org.apache.kafka.connect.data.Decimal"
 _MAX_SCALE = 1000  # PostgreSQL's most. A power of ten without a limit could take minutes.
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_NANOSECONDS_IN_UNIT = {
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+NANOSECONDS_IN_UNIT = {
     "org.apache.kafka.connect.data.Date": 86_400 * 10**9,
     "org.apache.kafka.connect.data.Timestamp": 10**6,
     "io.debezium.time.Date": 86_400 * 10**9,
@@ -30,14 +34,14 @@ def field_schemas(schema: Any) -> dict[str, dict[str, Any]]:
 
 def plain_value(name: str, value: Any, schema: dict[str, Any]) -> Any:
     """A decimal becomes a number, and a time or date becomes seconds since the epoch."""
-    if type(value) is dict and value.keys() == {"scale", "value"}:  # a VariableScaleDecimal
+    if type(value) is dict and is_variable_decimal(value):
         return _decimal(name, value["value"], value["scale"])
     kind = str(schema.get("name"))
-    if kind == _DECIMAL and type(value) is str:  # under decimal.format=NUMERIC it is a number
+    if kind == DECIMAL and type(value) is str:  # under decimal.format=NUMERIC it is a number
         parameters = schema.get("parameters")
         return _decimal(name, value, parameters.get("scale") if type(parameters) is dict else None)
-    if kind in _NANOSECONDS_IN_UNIT and type(value) is int and value.bit_length() <= 64:
-        return value * _NANOSECONDS_IN_UNIT[kind] / 10**9
+    if kind in NANOSECONDS_IN_UNIT and type(value) is int and value.bit_length() <= 64:
+        return value * NANOSECONDS_IN_UNIT[kind] / 10**9
     return value
 
 
@@ -47,19 +51,34 @@ def plain_time(name: str, value: Any, schema: dict[str, Any]) -> Any:
     if kind is None or type(value) is not int:
         return plain_value(name, value, schema)
     try:
-        microseconds = value * _NANOSECONDS_IN_UNIT[str(kind)] // 1000
-        return (_EPOCH + timedelta(microseconds=microseconds)).isoformat()
+        microseconds = value * NANOSECONDS_IN_UNIT[str(kind)] // 1000
+        return (EPOCH + timedelta(microseconds=microseconds)).isoformat()
     except (KeyError, OverflowError):
-        raise invalid(name, "a finite timestamp or date, and not a time of day") from None
+        raise invalid(name, NO_TIME_OF_DAY) from None
+
+
+def is_variable_decimal(names: Iterable[str]) -> bool:
+    """Whether a struct with these fields is Debezium's VariableScaleDecimal."""
+    return set(names) == {"scale", "value"}
+
+
+def decimal_number(name: str, unscaled: bytes, scale: int) -> int | float:
+    """The bytes are big-endian, in two's complement. A whole number, such as an id, stays exact."""
+    if 0 < len(unscaled) <= _MAX_SCALE and abs(scale) <= _MAX_SCALE:
+        number, divisor = int.from_bytes(unscaled, signed=True), 1
+        if scale < 0:
+            number *= 10**-scale
+        else:
+            divisor = 10**scale
+        try:
+            return number / divisor if number % divisor else number // divisor
+        except OverflowError:
+            pass
+    raise invalid(name, "a decimal of a size that a number can have")
 
 
 def _decimal(name: str, text: Any, scale: Any) -> int | float:
-    """The bytes are the unscaled number, big-endian in two's complement."""
     try:
-        unscaled, places = base64.b64decode(text, validate=True), int(scale)
-        if 0 < len(unscaled) <= _MAX_SCALE and abs(places) <= _MAX_SCALE:
-            number = int.from_bytes(unscaled, signed=True) / Fraction(10) ** places
-            return int(number) if number.denominator == 1 else float(number)  # ids stay exact
-    except (TypeError, ValueError, OverflowError):
-        pass
-    raise invalid(name, "a decimal in base64, with its scale")
+        return decimal_number(name, base64.b64decode(text, validate=True), int(scale))
+    except (TypeError, ValueError, OverflowError, InvalidMessage):
+        raise invalid(name, "a decimal in base64, with its scale") from None

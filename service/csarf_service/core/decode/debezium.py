@@ -1,19 +1,19 @@
 """From Debezium's change events to the plain rows that they carry."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any
 
-import msgspec
-
 from csarf_service.core.decode import connect, forms
-from csarf_service.core.decode.fields import Wanted, parse_object, too_deep
+from csarf_service.core.decode.fields import Wanted, parse_object
 from csarf_service.core.decode.forms import Message
+from csarf_service.core.decode.values import read_time
 from csarf_service.core.messages import InvalidMessage, SkippedMessage
 
 _BASE64 = re.compile(r"(?=.)(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
-_UNCHANGED = "__debezium_unavailable_value"  # a large value that an update didn't touch
 _MOST_DAYS = 100_000  # the year 2243, or as seconds the second day of 1970
+_ISO_DATE = "io.debezium.time.IsoDate"
+_TIMES_AS_TEXT = _ISO_DATE, "io.debezium.time.IsoTimestamp", "io.debezium.time.ZonedTimestamp"
 _KEEP_SCHEMAS = "value.converter.schemas.enable=true"
 
 
@@ -25,32 +25,12 @@ class DebeziumReader:
         self._numeric = {name.casefold() for name in numeric}
         self._markers = forms.MARKER_KEYS - wanted.top_level
 
-    def unwrap(self, payload: bytes | None) -> bytes:
-        row, schema = self._find_row(payload)
+    def row_of(self, message: Message | bytes | None) -> Message:
+        row, schema = find_row(message, self._wanted.top_level)
         for key in self._markers:  # or a column called `op` would be taken for an envelope's
             row.pop(key, None)
         self._convert(row, schema, "")
-        try:
-            return msgspec.json.encode(row)
-        except RecursionError:
-            raise too_deep() from None
-
-    def _find_row(self, payload: bytes | None) -> tuple[Message, Any]:
-        """With its Connect schema, if the message has one."""
-        if payload is None or payload == b"null":
-            raise SkippedMessage("tombstone")
-        message, schema = parse_object(payload), None
-        if forms.is_connect_wrapper(message):
-            if message["payload"] is None:
-                raise SkippedMessage("tombstone")
-            message, schema = _as_row("payload", message["payload"]), message.get("schema")
-        if forms.is_delete(message, self._wanted.top_level):
-            raise SkippedMessage("delete")
-        if not forms.is_change_event(message):
-            return message, schema
-        if message["op"] in ("t", "m"):
-            raise SkippedMessage("truncate" if message["op"] == "t" else "log_message")
-        return _as_row("after", message.get("after")), connect.field_schemas(schema).get("after")
+        return row
 
     def _convert(self, row: Message, schema: Any, prefix: str) -> None:
         """Only the wanted fields, so that an odd value in another column costs nothing."""
@@ -61,15 +41,24 @@ class DebeziumReader:
                 row[key] = self._plain_value(path, value, schemas.get(key, {}))
             elif path in self._wanted.parents and type(value) is dict:
                 self._convert(value, schemas.get(key), f"{path}.")
+            elif path in self._wanted.parents and type(value) is str and value.startswith("{"):
+                row[key] = parse_object(value.encode())  # a json or jsonb column comes as text
 
     def _plain_value(self, path: str, value: Any, schema: dict[str, Any]) -> Any:
         name = self._wanted.by_folded[path][0]
-        if value == _UNCHANGED:
+        if value == connect.UNCHANGED:
             return None
+        if path in self._numeric or path == self._time:
+            kind = schema.get("name")
+            if kind == _ISO_DATE and type(value) is str:
+                value = value.removesuffix("Z")  # which ISO 8601 doesn't allow on a date
+            if kind in _TIMES_AS_TEXT and path != self._time:
+                return read_time(name, value)
         if path == self._time:
             if not schema and type(value) is int and abs(value) < _MOST_DAYS:
                 detail = f"The field {name!r} may be a date in days. In Debezium, set"
-                raise InvalidMessage("wrong_format", f"{detail} {_KEEP_SCHEMAS}.", name)
+                remedy = f"{_KEEP_SCHEMAS}, or for Protobuf time.precision.mode=connect"
+                raise InvalidMessage("wrong_format", f"{detail} {remedy}.", name)
             return connect.plain_time(name, value, schema)
         value = connect.plain_value(name, value, schema)
         # Even "1234" is base64, of -2,658,824.
@@ -81,6 +70,24 @@ class DebeziumReader:
             )
             raise InvalidMessage("wrong_format", detail, name)
         return value
+
+
+def find_row(event: Message | bytes | None, named: Set[str]) -> tuple[Message, Any]:
+    """With its Connect schema, if it has one. `named` has the top-level keys that are read."""
+    if event is None or event == b"null":
+        raise SkippedMessage("tombstone")
+    message, schema = parse_object(event) if isinstance(event, bytes) else event, None
+    if forms.is_connect_wrapper(message):
+        if message["payload"] is None:
+            raise SkippedMessage("tombstone")
+        message, schema = _as_row("payload", message["payload"]), message.get("schema")
+    if forms.is_delete(message, named):
+        raise SkippedMessage("delete")
+    if not forms.is_change_event(message):
+        return message, schema
+    if message["op"] in ("t", "m"):
+        raise SkippedMessage("truncate" if message["op"] == "t" else "log_message")
+    return _as_row("after", message.get("after")), connect.field_schemas(schema).get("after")
 
 
 def _as_row(key: str, value: Any) -> Message:

@@ -17,10 +17,13 @@ from csarf_service.core.decode import columns
 from csarf_service.core.decode.columns import Decoded, Errors, FieldReader
 from csarf_service.core.decode.debezium import DebeziumReader
 from csarf_service.core.decode.keys import read_key
+from csarf_service.core.decode.registered.schemas import Schemas
+from csarf_service.core.decode.registered.selection import Fields, Role
+from csarf_service.core.decode.unwrap import Payloads, unwrap
 from csarf_service.core.decode.values import invalid, read_category, read_label
 from csarf_service.core.messages import InvalidMessage
 
-Payloads = Sequence[bytes | None]
+_KEY_FIELDS = Fields({}, every="text")
 
 
 class Decoder:
@@ -48,10 +51,34 @@ class Decoder:
             time_path = schema.time and schema.path_of(schema.time)
             self._transaction_events = DebeziumReader(self._transactions.wanted, numeric, time_path)
             self._label_events = DebeziumReader(self._labels.wanted, (), schema.time)
+        self.schemas: Schemas | None = None
+        self._transaction_fields = self._label_fields = Fields({})
+
+    def use_registry(self, is_legit_by_default: bool) -> Schemas:
+        """Framed messages are read from now on, with the schemas that the caller adds.
+
+        Where transactions without a label mature as legitimate, one whose label may only be
+        Protobuf's default can wait like them, and so isn't learned before its chargeback comes.
+        """
+        schema, has_envelope = self.schema, self.schema.envelope is not None
+        roles: dict[str, Role] = dict.fromkeys([schema.id, *self._texts], "text")
+        roles |= dict.fromkeys(schema.numeric, "number")
+        roles |= {schema.label: "label", **({schema.time: "time"} if schema.time else {})}
+        by_path = {schema.path_of(name): role for name, role in roles.items()}
+        doubted = schema.classes.values[0] if is_legit_by_default else None
+        self._transaction_fields = Fields(by_path, None, has_envelope, doubted)
+        of_labels: dict[str, Role] = dict.fromkeys(self._label_names, "text")
+        of_labels |= {name: roles[name] for name in (schema.label, schema.time) if name}
+        if "label" in of_labels:
+            of_labels["label"] = "label"
+        self._label_fields = Fields(of_labels, None, has_envelope)
+        self.schemas = Schemas()
+        return self.schemas
 
     def unwrap(self, payloads: Payloads, errors: Errors) -> Payloads:
-        """Transactions from Kafka, without their envelopes."""
-        return _unwrap(self._transaction_events, payloads, errors)
+        """Transactions from Kafka, as plain JSON."""
+        fields, events = self._transaction_fields, self._transaction_events
+        return unwrap(payloads, errors, self.schemas, fields, events)
 
     def transactions(
         self,
@@ -71,7 +98,7 @@ class Decoder:
                 plain if own is None else own for own, plain in zip(ids, rest.pop(), strict=True)
             ]
         if keys:
-            in_keys = columns.convert(read_key, keys, errors)
+            in_keys = self._read_keys(keys, errors)
             ids = [in_key or own for in_key, own in zip(in_keys, ids, strict=True)]
         if schema.amount:
             amounts = np.abs(values[:, schema.numeric.index(schema.amount)])
@@ -113,7 +140,7 @@ class Decoder:
 
     def labels(self, payloads: Payloads, arrivals: Sequence[float], keys: Payloads = ()) -> Decoded:
         schema, errors = self.schema, Errors()
-        payloads = _unwrap(self._label_events, payloads, errors)
+        payloads = unwrap(payloads, errors, self.schemas, self._label_fields, self._label_events)
         found = dict(
             zip(self._label_names, self._labels.read(payloads, errors).others, strict=True)
         )
@@ -126,7 +153,7 @@ class Decoder:
         ids = columns.read_ids(schema.id, either(schema.id, "id"), errors)
         if keys:  # a label's own id comes first, since its key may be a chargeback's number
             needed = [None if id_ else key for id_, key in zip(ids, keys, strict=True)]
-            in_keys = columns.convert(read_key, needed, errors)
+            in_keys = self._read_keys(needed, errors)
             ids = [own or in_key or "" for own, in_key in zip(ids, in_keys, strict=True)]
         read = partial(read_label, schema)
         labels = columns.convert_repeated(read, either(schema.label, "label"), errors)
@@ -158,6 +185,13 @@ class Decoder:
             messages.append((id_, msgspec.json.encode(fields)))
         return messages
 
+    def _read_keys(self, keys: Payloads, errors: Errors) -> list[Any]:
+        faults = Errors()
+        keys = unwrap(keys, faults, self.schemas, _KEY_FIELDS)
+        for at, fault in faults.items():
+            errors.setdefault(at, InvalidMessage(fault.fault, f"In its key: {fault.detail}", "key"))
+        return columns.convert(read_key, keys, errors)
+
     def _read_source(self, source: Any) -> int:
         if source is None or source == "":
             return 0
@@ -175,12 +209,6 @@ class Decoder:
         expected = ", ".join(features[:20]) + ", ..." * (len(features) > 20)
         detail = f"None of the expected features has a value: {expected}."
         return InvalidMessage("no_features", detail)
-
-
-def _unwrap(events: DebeziumReader | None, payloads: Payloads, errors: Errors) -> Payloads:
-    if events is None:
-        return payloads
-    return [row or b"{}" for row in columns.convert(events.unwrap, payloads, errors)]
 
 
 def _read_once(value: Any) -> bool:

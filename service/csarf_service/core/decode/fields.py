@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from csarf_service.core.decode import forms
+from csarf_service.core.decode.signatures import binary_refusal
 from csarf_service.core.messages import InvalidMessage
 
 MAX_MESSAGE_BYTES = 1_000_000
@@ -17,30 +18,27 @@ MAX_STRING = 65_536
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _QUOTED_VALUE = re.compile(r"^Invalid (enum )?value .*(?= - at `)", re.DOTALL)
 _LIST_START = re.compile(rb"(\xef\xbb\xbf)?\s*\[\s*[{\]]")
-_OBJECT = msgspec.json.Decoder(dict[str, Any])
+_OBJECT, _VALUE = msgspec.json.Decoder(dict[str, Any]), msgspec.json.Decoder()
 
 
 def parse(payload: bytes | None, decoder: msgspec.json.Decoder[Any], max_bytes: int) -> Any:
     if not payload:
         raise InvalidMessage("empty", "The message is empty.")
     if len(payload) > max_bytes:
-        raise InvalidMessage("too_large", f"The message is over the limit of {max_bytes:,} bytes.")
+        raise too_large(max_bytes)
     try:
         return decoder.decode(payload.removeprefix(_BYTE_ORDER_MARK))
     except RecursionError:
         raise too_deep() from None
     except UnicodeDecodeError:
-        raise InvalidMessage("malformed", "The message is not UTF-8 text.") from None
+        detail = "The message is not UTF-8 text."
     except msgspec.DecodeError as error:
-        if payload[0] == 0:
-            raise InvalidMessage(
-                "malformed",
-                "The message starts with a zero byte, which is probably Schema Registry's "
-                "framing. Send plain JSON.",
-            ) from None
-        raise InvalidMessage(
-            "malformed", f"{_QUOTED_VALUE.sub('Invalid value', str(error))}."
-        ) from None
+        detail = f"{_QUOTED_VALUE.sub('Invalid value', str(error))}."
+    raise binary_refusal(payload) or InvalidMessage("malformed", detail)
+
+
+def parse_value(payload: bytes) -> Any:
+    return parse(payload, _VALUE, MAX_MESSAGE_BYTES)
 
 
 def parse_object(payload: bytes | None) -> dict[str, Any]:
@@ -86,7 +84,7 @@ def read_fields(message: dict[str, Any], wanted: Wanted) -> tuple[dict[str, Any]
         if depth > MAX_DEPTH:
             raise too_deep()
         if (n_fields := n_fields + len(container)) > MAX_FIELDS:
-            raise InvalidMessage("too_large", f"The message has over {MAX_FIELDS:,} fields.")
+            raise too_many_fields()
         for key, value in container.items() if type(container) is dict else enumerate(container):
             name = None if path is None else f"{path}{key}"
             if name in wanted.names:
@@ -119,6 +117,14 @@ def _put(found: dict[str, Any], name: str, value: Any) -> None:
     if name in found:
         raise InvalidMessage("invalid_field", f"The field {name!r} is given twice.", name)
     found[name] = value
+
+
+def too_large(max_bytes: int) -> InvalidMessage:
+    return InvalidMessage("too_large", f"The message is over the limit of {max_bytes:,} bytes.")
+
+
+def too_many_fields() -> InvalidMessage:
+    return InvalidMessage("too_large", f"The message has over {MAX_FIELDS:,} fields.")
 
 
 def too_deep() -> InvalidMessage:

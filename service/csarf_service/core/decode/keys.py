@@ -23,7 +23,8 @@ def read_key(key: bytes | None) -> str:
     except (InvalidMessage, UnicodeDecodeError, RecursionError):
         detail = (
             "Under schema.id_from_key, the key must be an id as text or JSON, or a JSON object "
-            "with the id as its one field. In Kafka Connect, set key.converter to JsonConverter."
+            "with the id as its one field. In Kafka Connect, set key.converter to JsonConverter. "
+            "A key in a registry's framing needs schema_registry.url."
         )
         raise InvalidMessage("invalid_field", detail, _NAME) from None
 
