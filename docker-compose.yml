@@ -36,8 +36,7 @@ services:
       KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS: 0
       KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
       KAFKA_LOG_DIRS: /var/lib/kafka/data
-      # The simulator never stops, so each partition keeps about 1 GB.
-      KAFKA_LOG_RETENTION_BYTES: 1000000000
+      KAFKA_LOG_RETENTION_BYTES: -1 # a replay may run far ahead of the learner
       KAFKA_LOG_SEGMENT_BYTES: 100000000
     volumes:
       - kafka:/var/lib/kafka/data
@@ -50,14 +49,15 @@ services:
 
   topics:
     image: *kafka-image
-    # One partition each, which keeps a replayed file in order.
+    # The simulator never stops, so each of its topics keeps about 1 GB.
     command:
       - sh
       - -ec
       - |
         for topic in transactions labels served scores dead-letters; do
           /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:19092 \
-            --create --if-not-exists --partitions 1 --topic "$$topic"
+            --create --if-not-exists --partitions 1 --topic "demo-$$topic" \
+            --config retention.bytes=1000000000
         done
     depends_on:
       kafka: { condition: service_healthy }

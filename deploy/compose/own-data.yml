@@ -5,9 +5,8 @@
 name: csarf-own-data
 
 services:
-  kafka:
-    environment:
-      KAFKA_LOG_RETENTION_BYTES: -1 # a replay may run far ahead of the learner
+  topics:
+    command: ["true"] # the service makes those that your config names
 
   csarf:
     volumes:

@@ -5,16 +5,19 @@ import re
 import signal
 import subprocess
 
+import polars as pl
 import pytest
 import yaml
+from confluent_kafka.admin import ConfigResource
 
 from csarf.errors import InputError
-from csarf_service.config import Kafka, load_config
+from csarf_service.config import load_config
 from csarf_service.server import check_start
 from csarf_service.worker.commands import Start
 from tests.apache_kafka.cluster import COMPOSE_FILE
 from tests.deploy.files import IMAGE_VARIABLES
-from tests.e2e.harness import CSARF
+from tests.e2e.harness import CSARF, run, to_toml
+from tests.service.samples import SCHEMA, payments
 
 CHECKOUT = COMPOSE_FILE.parent
 SERVICES = yaml.safe_load(COMPOSE_FILE.read_text())["services"]
@@ -30,9 +33,11 @@ def command(name):
     return [mounts(SERVICES[name]).get(word, word) for word in SERVICES[name]["command"]]
 
 
-@pytest.mark.brokers("noida", "kafka")
-def test_the_stacks_service_learns_from_the_stacks_feed(tmp_path, topics, launch):
-    here = topics.variables() | {"CSARF_STATE__DIRECTORY": str(tmp_path / "state")}
+@pytest.mark.brokers("kafka")
+def test_the_stack_learns_from_its_feed_and_leaves_the_broker_fit_for_own_data(
+    tmp_path, broker, launch
+):
+    here = {"CSARF_KAFKA__BOOTSTRAP_SERVERS": broker.address}
     env = {
         name: os.environ | SERVICES[name]["environment"] | here for name in ("csarf", "simulator")
     }
@@ -51,6 +56,17 @@ def test_the_stacks_service_learns_from_the_stacks_feed(tmp_path, topics, launch
     assert 0 < confusion["tp"] + confusion["fn"] < confusion["tn"]
     assert service.metric("csarf_dead_letters_total") == 0
     assert service.stop() == 0
+
+    # As in the README: the default group and topics, and a state folder that is new.
+    (tmp_path / "own.toml").write_text(to_toml({"schema": SCHEMA, "state": {"directory": "own"}}))
+    own = launch("serve", "--config", "own.toml", env=os.environ | here).ready()
+    pl.DataFrame(list(payments(50))).write_csv(tmp_path / "own.csv")
+    replay = run("replay", "own.csv", "--config", "own.toml", cwd=tmp_path, env=os.environ | here)
+    assert replay.returncode == 0, replay.stderr
+    own.until_graded(50)
+    assert own.metric("csarf_consumed_total") == 50
+    (topic,) = broker.admin.describe_configs([ConfigResource("topic", "transactions")]).values()
+    assert topic.result()["retention.bytes"].value == "-1"
 
 
 @pytest.mark.brokers("mock")
@@ -85,10 +101,14 @@ def test_the_entrypoint_opts_out_of_keys_for_the_demo_only(tmp_path, word, opt_o
     assert printed == f"{word}:{opt_out}\n"
 
 
-def test_the_stack_creates_every_topic_that_the_service_uses():
-    created = re.search(r"for topic in (.*);", SERVICES["topics"]["command"][-1])[1].split()
+def test_the_stack_creates_every_topic_that_its_service_uses_with_a_size_limit():
+    *shell, script = SERVICES["topics"]["command"]
+    script = script.replace("$$", "$").replace("/opt/kafka/bin/kafka-topics.sh", "echo")
+    calls = subprocess.check_output([*shell, script], text=True)
+    created = re.findall(r"--topic (\S+) --config retention.bytes=\d+", calls)
+    kafka = load_config(command("csarf")[-1]).kafka
 
-    assert set(created) == {value for key, value in Kafka() if key.endswith("_topic")}
+    assert set(created) == {value for key, value in kafka if key.endswith("_topic")}
 
 
 def test_grafana_has_no_account_to_log_in_to():

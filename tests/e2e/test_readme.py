@@ -42,7 +42,7 @@ def test_the_make_targets_exist():
     assert "csarf demo" in result.stdout
 
 
-@pytest.mark.brokers("noida")
+@pytest.mark.brokers("kafka")
 def test_the_examples_lead_from_a_csv_to_a_graded_late_label(tmp_path, topics):
     require("curl")
     write_export(tmp_path / "payments.csv")
