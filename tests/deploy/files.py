@@ -16,6 +16,11 @@ def read_yaml(path):
     return yaml.safe_load(path.read_text())
 
 
+def kubernetes_commands():
+    guide = (CHECKOUT / "docs" / "deploy.md").read_text()
+    return re.search(r"```sh\n(kubectl .*?)```", guide, re.DOTALL)[1]
+
+
 DASHBOARD = json.loads((GRAFANA / "dashboards" / "csarf.json").read_text())
 PANELS = [panel for panel in DASHBOARD["panels"] if panel["type"] != "row"]
 ALERTS = {

@@ -1,5 +1,6 @@
 """What a schema can't check: that the manifests agree with each other, and with the service."""
 
+import re
 import subprocess
 
 import pytest
@@ -8,7 +9,7 @@ import yaml
 from csarf_service.config import load_config
 from csarf_service.server import check_start
 from csarf_service.worker.commands import Start
-from tests.deploy.files import CHECKOUT, IMAGE_VARIABLES, read_yaml
+from tests.deploy.files import CHECKOUT, IMAGE_VARIABLES, kubernetes_commands, read_yaml
 from tests.deploy.promtool import promtool
 from tests.tools import require
 
@@ -33,7 +34,8 @@ def spec_of(built, role):
 def test_a_pods_arguments_variables_and_config_may_start(built, monkeypatch, role):
     (container,) = spec_of(built, role)["template"]["spec"]["containers"]
     secrets = {v["name"]: KEYS[v["valueFrom"]["secretKeyRef"]["key"]] for v in container["env"]}
-    secrets[container["envFrom"][0]["prefix"] + "SASL_PASSWORD"] = "five"
+    for name, value in re.findall(r"--from-literal=([A-Z_]+)=(\S+)", kubernetes_commands()):
+        secrets[container["envFrom"][0]["prefix"] + name] = value
     for name, value in (IMAGE_VARIABLES | secrets).items():
         monkeypatch.setenv(name, value)
     config = load_config(FOLDER / "csarf.toml")
@@ -41,7 +43,9 @@ def test_a_pods_arguments_variables_and_config_may_start(built, monkeypatch, rol
     check_start(Start(config, role))
     assert container["args"][-2:] == ["--role", role]
     assert config.http.port == container["ports"][0]["containerPort"]
-    assert config.kafka.client["sasl.password"].get_secret_value() == "five"
+    login = {key: value.get_secret_value() for key, value in config.kafka.client.items()}
+    assert login.keys() == {"security.protocol", "sasl.mechanism", "sasl.username", "sasl.password"}
+    assert login["security.protocol"] == "SASL_SSL"
     assert role == "learner" or config.scorer.api_key in config.http.admin_keys
     learner = built["Service", config.scorer.learner_url.host]["spec"]
     assert learner["selector"] == spec_of(built, "learner")["selector"]["matchLabels"]
