@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from typer import Exit
 
 from csarf_service.cli.shared import options
+from csarf_service.cli.shared.topic_sample import decoder_for
 from csarf_service.config import Config, Role, load_config
 from csarf_service.core.decode import diagnosis
+from csarf_service.core.decode.decoder import Decoder
 from csarf_service.core.decode.diagnosis import Finding
 from csarf_service.core.messages import Partition
 from csarf_service.kafka import acls
 from csarf_service.kafka.deployments import other_writers
 from csarf_service.kafka.inspector import Inspector
+from csarf_service.kafka.registry import Registry
 from csarf_service.server import check_start
 from csarf_service.waiting import WaitReason
 from csarf_service.worker.commands import Start
@@ -22,7 +25,8 @@ _SAMPLE_SIZE = 1000
 def check(config: options.ConfigFile = options.DEFAULT_CONFIG, role: options.Role = "all") -> None:
     """Try a config on the live broker and its latest messages, without writing anything.
 
-    Exits with 1 if the broker is in the way, and with 2 if the config or the messages don't fit.
+    Exits with 1 if the broker or the registry is in the way, and with 2 if the config or the
+    messages don't fit.
     """
     settings, levels = load_config(config), set()
     check_start(Start(settings, role))
@@ -34,6 +38,12 @@ def check(config: options.ConfigFile = options.DEFAULT_CONFIG, role: options.Rol
 
 def _findings(config: Config, role: Role) -> Iterator[Finding]:
     inspector, kafka = Inspector(config.kafka), config.kafka
+    if config.schema_registry:
+        try:
+            Registry(config, Decoder(config.fields)).require_answer()
+            yield Finding("ok", "The schema registry answers.")
+        except WaitReason as wait_reason:
+            yield Finding("blocked", wait_reason.detail)
     inputs: dict[str, list[Partition]] = {}
     for topic, operations in acls.topics(config, role).items():
         try:
@@ -84,12 +94,13 @@ def _of_messages(
             continue  # only csarf writes there
         try:
             records = inspector.latest(partitions, _SAMPLE_SIZE)
+            decoder = decoder_for(config, records)
         except WaitReason as wait_reason:
             yield Finding("blocked", wait_reason.detail)
             continue
         if not records:
             yield Finding("note", f"The topic {topic!r} is empty, so the schema wasn't tried.")
         elif topic == config.kafka.labels_topic:
-            yield from diagnosis.of_labels(config, records)
+            yield from diagnosis.of_labels(config, records, decoder)
         else:
-            yield from diagnosis.of_transactions(config, records)
+            yield from diagnosis.of_transactions(config, records, decoder)

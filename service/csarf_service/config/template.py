@@ -1,8 +1,8 @@
 """The commented config that `csarf init` writes."""
 
 import json
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from csarf.forest.catalog import DEFAULT_NAME
 from csarf.tables import Layout
@@ -13,10 +13,10 @@ _TEMPLATE = """\
 version = 1
 
 [kafka]
-bootstrap_servers = "localhost:9092"
+bootstrap_servers = {servers}
 group_id = "csarf"
 start = "earliest"  # or "latest"; used only when there is no saved position
-transactions_topic = "transactions"
+transactions_topic = {topic}
 labels_topic = "labels"
 scores_topic = "scores"
 dead_letters_topic = "dead-letters"
@@ -24,12 +24,16 @@ dead_letters_topic = "dead-letters"
 # [kafka.client]  # passed to librdkafka: SASL, TLS, tuning
 # "security.protocol" = "SASL_SSL"
 
+{registry}
+# [schema_registry.client]
+# "basic.auth.user.info" = {{ file = "registry-login" }}  # which holds user:password
+
 [schema]  # the fields of a message, inferred from a sample: please check them
 {schema}
 # Amounts must all be in one currency and one unit: convert them before they are sent.
-# envelope = "debezium"  # for Debezium's change events, or Kafka Connect's schema and payload
-# id_from_key = true  # the id is the record's key
-# paths = {{ country = "card.address.country" }}  # where a nested field is
+{envelope}envelope = "debezium"  # for Debezium's change events, or Connect's schema and payload
+{key}id_from_key = true  # the id is the record's key
+{paths}
 
 [model]
 name = "{model}"
@@ -70,6 +74,25 @@ _PROFILES = """\
 """
 
 
+_REGISTRY = "[schema_registry]  # for Avro, Protobuf and JSON Schema"
+_NO_PATHS = '# paths = { country = "card.address.country" }  # where a nested field is'
+
+
+class Origin(NamedTuple):
+    """Where the transactions come from, and in what form."""
+
+    bootstrap_servers: str = "localhost:9092"
+    topic: str = "transactions"
+    registry_url: str | None = None
+    has_envelope: bool = False
+    id_from_key: bool = False
+    paths: Mapping[str, str] = {}
+    has_late_labels: bool = False
+
+
+_FILE = Origin()
+
+
 def schema_of(layout: Layout) -> dict[str, Any]:
     """The [schema] for messages made from a table's rows."""
     # `replay` matches names in any letter case, and would take an unused column for the id.
@@ -82,14 +105,26 @@ def schema_of(layout: Layout) -> dict[str, Any]:
     return {key: value for key, value in schema.items() if value is not None}
 
 
-def render(layout: Layout, frauds_only: bool = False) -> str:
+def render(layout: Layout, frauds_only: bool = False, origin: Origin = _FILE) -> str:
     """With `frauds_only`, the [labels] section for chargebacks is on. Entities need one too."""
     lines = [f"{key} = {_toml(value)}" for key, value in schema_of(layout).items()]
     lines += [f"# Not used: {_toml(name)}, {_toml(why)}" for name, why in layout.unused.items()]
+    url = origin.registry_url
+    registry = [_REGISTRY, f"url = {_toml(url or 'http://localhost:8081')}"]
+    paths = [f"{_toml(name)} = {_toml(path)}" for name, path in origin.paths.items()]
+    needs_labels = layout.entities or origin.has_late_labels
     return _TEMPLATE.format(
+        servers=_toml(origin.bootstrap_servers),
+        topic=_toml(origin.topic),
+        registry="\n".join(line if url else f"# {line}" for line in registry),
+        envelope="" if origin.has_envelope else "# ",
+        key="" if origin.id_from_key else "# ",
+        paths="\n".join(["\n[schema.paths]  # where nested fields are", *paths])
+        if paths
+        else _NO_PATHS,
         schema="\n".join(lines),
         model=DEFAULT_NAME,
-        both="" if layout.entities and not frauds_only else "# ",
+        both="" if needs_labels and not frauds_only else "# ",
         frauds="" if frauds_only else "# ",
         profiles=_PROFILES if layout.entities else "",
     )

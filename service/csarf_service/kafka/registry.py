@@ -52,6 +52,11 @@ class Registry:
                 self._schemas.add(id_, answer)
             self._answers = {}
 
+    @property
+    def is_fetching(self) -> bool:
+        """Whether the last WaitReason came of slowness, and not of a failure."""
+        return self._fetch is not None
+
     def require_answer(self) -> None:
         """Raises a WaitReason unless a registry answers at the URL, and takes the login."""
         if self._client:

@@ -36,10 +36,9 @@ _KEEP = "Columns to use even if they look like ids, or give the label away."
 _LABEL_DELAY = "Each label arrives this long after its transaction, such as 7d."
 _LABEL_TIME = "The column that says when each label arrived; not a feature."
 LABEL = column(help="The column that says which rows are fraud.")
+FILE = Argument(help="A CSV, Parquet, Excel or JSON Lines file.", show_default=False)
 
-File = Annotated[
-    Path, Argument(help="A CSV, Parquet, Excel or JSON Lines file.", show_default=False)
-]
+File = Annotated[Path, FILE]
 ConfigFile = Annotated[Path, Option("--config", help="The settings, as `csarf init` writes them.")]
 Port = Annotated[int | None, Option(min=0, max=65_535, help="The HTTP port.", show_default="8000")]
 Role = Annotated[config.Role, Option(help="Everything, one of several scorers, or their learner.")]

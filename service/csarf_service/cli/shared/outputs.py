@@ -9,9 +9,9 @@ from pathlib import Path
 from csarf.errors import InputError
 
 
-def check(source: Path, outputs: Mapping[str, Path | None]) -> None:
+def check(source: Path | None, outputs: Mapping[str, Path | None]) -> None:
     """`outputs` are by flag. Refuses those that can't be written, or would overwrite too much."""
-    taken = {"the input": source}
+    taken = {"the input": source} if source else {}
     for flag, path in outputs.items():
         if path is None:
             continue

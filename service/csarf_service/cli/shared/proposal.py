@@ -13,7 +13,7 @@ from csarf_service.config.values import parse_duration
 from csarf_service.logs import stderr
 
 _MOST_COLUMNS = 4  # each adds two dozen features
-_AMOUNT = re.compile(
+AMOUNT = re.compile(
     r"(?i)(?:(?:tx|txn|trans|transaction|payment|purchase|order|total)[\W_]*)?"
     r"(?:amount|amt)(?:[\W_]*(?:usd|eur|gbp|cents)\W*)?"
 )
@@ -31,7 +31,7 @@ def print_proposal(table: Table, more_flags: Sequence[str] = ()) -> None:
     if not (names := proposed(layout)):
         return
     flags = ["--entities", ",".join(names)]
-    amounts = [name for name in layout.numeric if _AMOUNT.fullmatch(name)]
+    amounts = [name for name in layout.numeric if AMOUNT.fullmatch(name)]
     if not layout.amount and len(amounts) == 1:
         flags += ["--amount", amounts[0]]
     flags += more_flags

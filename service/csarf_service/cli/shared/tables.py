@@ -13,7 +13,7 @@ from csarf.tables.description import UNUSED
 from csarf_service.cli.shared.options import ColumnFlags
 from csarf_service.logs import stderr
 
-_LISTS = ("ignore", "categorical", "keep", "entities")
+LISTS = ("ignore", "categorical", "keep", "entities")
 
 
 def infer(
@@ -23,10 +23,22 @@ def infer(
     label_time: str | None = None,
     allow_frauds_only: bool = False,
 ) -> Table:
+    table = infer_quietly(path, label, flags, label_time, allow_frauds_only)
+    print_layout(table.layout)
+    return table
+
+
+def infer_quietly(
+    path: Path,
+    label: str,
+    flags: ColumnFlags,
+    label_time: str | None = None,
+    allow_frauds_only: bool = False,
+) -> Table:
     if flags.time_format is not None and not (flags.time and flags.time_format):
         raise InputError("--time-format needs a format, and --time, the column that it is for.")
     given: dict[str, Any] = {
-        k: _names(v or []) if k in _LISTS else v for k, v in vars(flags).items()
+        k: split_names(v or []) if k in LISTS else v for k, v in vars(flags).items()
     }
     if flags.entities and not (flags.time and given["entities"]):
         raise InputError("--entities needs columns, and --time: a profile is a history over time.")
@@ -37,11 +49,14 @@ def infer(
     )
     table = infer_table(path, choices)
     table.layout = screen_features(table)
-    for role, columns in describe(table.layout).items():
+    return table
+
+
+def print_layout(layout: Layout) -> None:
+    for role, columns in describe(layout).items():
         if role != UNUSED:
             _print_role(role, columns)
-    warn(table.layout)
-    return table
+    warn(layout)
 
 
 def warn(layout: Layout) -> None:
@@ -78,5 +93,5 @@ def _print_role(role: str, columns: str) -> None:
     stderr.print(f"{role + ':':<13}{columns}", soft_wrap=True)
 
 
-def _names(flags: list[str]) -> tuple[str, ...]:
+def split_names(flags: list[str]) -> tuple[str, ...]:
     return tuple(name.strip() for flag in flags for name in flag.split(",") if name.strip())

@@ -10,7 +10,7 @@ from csarf_service.core.decode.forms import Message
 from csarf_service.core.decode.values import read_time
 from csarf_service.core.messages import InvalidMessage, SkippedMessage
 
-_BASE64 = re.compile(r"(?=.)(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
+BASE64 = re.compile(r"(?=.)(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 _MOST_DAYS = 100_000  # the year 2243, or as seconds the second day of 1970
 _ISO_DATE = "io.debezium.time.IsoDate"
 _TIMES_AS_TEXT = _ISO_DATE, "io.debezium.time.IsoTimestamp", "io.debezium.time.ZonedTimestamp"
@@ -63,13 +63,17 @@ class DebeziumReader:
         value = connect.plain_value(name, value, schema)
         # Even "1234" is base64, of -2,658,824.
         is_text_for_number = path in self._numeric and type(value) is str
-        if is_text_for_number and schema.get("type") != "string" and _BASE64.fullmatch(value):
-            detail = (
-                f"The field {name!r} may be a decimal in base64, and no schema gives its scale. "
-                f"In Debezium, set decimal.handling.mode=double, or {_KEEP_SCHEMAS}."
-            )
-            raise InvalidMessage("wrong_format", detail, name)
+        if is_text_for_number and schema.get("type") != "string" and BASE64.fullmatch(value):
+            raise unscaled_decimal(name)
         return value
+
+
+def unscaled_decimal(name: str) -> InvalidMessage:
+    detail = (
+        f"The field {name!r} may be a decimal in base64, and no schema gives its scale. "
+        f"In Debezium, set decimal.handling.mode=double, or {_KEEP_SCHEMAS}."
+    )
+    return InvalidMessage("wrong_format", detail, name)
 
 
 def find_row(event: Message | bytes | None, named: Set[str]) -> tuple[Message, Any]:

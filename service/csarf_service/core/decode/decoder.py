@@ -18,12 +18,10 @@ from csarf_service.core.decode.columns import Decoded, Errors, FieldReader
 from csarf_service.core.decode.debezium import DebeziumReader
 from csarf_service.core.decode.keys import read_key
 from csarf_service.core.decode.registered.schemas import Schemas
-from csarf_service.core.decode.registered.selection import Fields, Role
+from csarf_service.core.decode.registered.selection import KEY_FIELDS, Fields, Role
 from csarf_service.core.decode.unwrap import Payloads, unwrap
 from csarf_service.core.decode.values import invalid, read_category, read_label
 from csarf_service.core.messages import InvalidMessage
-
-_KEY_FIELDS = Fields({}, every="text")
 
 
 class Decoder:
@@ -187,7 +185,7 @@ class Decoder:
 
     def _read_keys(self, keys: Payloads, errors: Errors) -> list[Any]:
         faults = Errors()
-        keys = unwrap(keys, faults, self.schemas, _KEY_FIELDS)
+        keys = unwrap(keys, faults, self.schemas, KEY_FIELDS)
         for at, fault in faults.items():
             errors.setdefault(at, InvalidMessage(fault.fault, f"In its key: {fault.detail}", "key"))
         return columns.convert(read_key, keys, errors)

@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import operator
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
@@ -14,6 +15,10 @@ from csarf_service.config import Config
 from csarf_service.core.decode.columns import Errors
 from csarf_service.core.decode.decoder import Decoder
 from csarf_service.core.decode.records import id_keys
+from csarf_service.core.decode.registered.schemas import Schemas
+from csarf_service.core.decode.registered.selection import Fields, Role
+from csarf_service.core.decode.sampling import read_sample
+from csarf_service.core.decode.unwrap import Payloads, unwrap
 from csarf_service.core.messages import Record, SkippedMessage
 
 _MESSAGES_FOR_HINTS = 20
@@ -24,9 +29,12 @@ class Finding(NamedTuple):
     text: str
 
 
-def of_transactions(config: Config, records: Sequence[Record]) -> Iterator[Finding]:
+def of_transactions(
+    config: Config, records: Sequence[Record], decoder: Decoder | None = None
+) -> Iterator[Finding]:
+    """With a registry, it needs a decoder that has the records' schemas."""
     schema, (payloads, arrivals) = config.fields, _columns(records)
-    decoder, keys = Decoder(schema), id_keys(schema, records)
+    decoder, keys = decoder or Decoder(schema), id_keys(schema, records)
     read, errors = decoder.transactions(payloads, arrivals, lambda _: "", keys=keys)
     yield from _findings(records, errors)
     absent = dict(zip(schema.features, np.isnan(read.values).sum(axis=0).tolist(), strict=False))
@@ -43,8 +51,11 @@ def of_transactions(config: Config, records: Sequence[Record]) -> Iterator[Findi
         absent[schema.label] = read.labels.tolist().count(UNLABELLED)
     # In a wrong format, the remedy is a setting and not another name.
     misfits = {at for at, error in errors.items() if error.fault == "wrong_format"}
-    latest = [p for at, p in enumerate(payloads) if at not in misfits][-_MESSAGES_FOR_HINTS:]
-    others = sorted(_paths_in(decoder.unwrap(latest, {})) - set(map(schema.path_of, absent)))
+    latest = [r for at, r in enumerate(records) if at not in misfits][-_MESSAGES_FOR_HINTS:]
+    paths = _paths_in(decoder.unwrap([record.value for record in latest], {}))
+    if decoder.schemas:  # which leave out what the schema doesn't name
+        paths.update(*read_sample(latest, decoder.schemas).rows)
+    others = sorted(paths - set(map(schema.path_of, absent)))
     for name, count in absent.items():
         hint = _hint(schema.path_of(name), others) if count == read.size else ""
         if count:
@@ -54,10 +65,30 @@ def of_transactions(config: Config, records: Sequence[Record]) -> Iterator[Findi
             )
         elif hint:  # all were refused
             yield Finding("note", f"The schema has the field {name!r}.{hint}")
+    if decoder.schemas and (n_defaults := _count_default_labels(config, decoder.schemas, payloads)):
+        is_doubted = config.labels and config.labels.missing == "legit"
+        fate = "wait for maturity" if is_doubted else "are learned as legitimate at once"
+        yield Finding(
+            "note",
+            f"In {n_defaults:,}, the label {schema.label!r} is Protobuf's default, which may mean "
+            f"that it was never set. They {fate}. To tell the two apart, declare it `optional`.",
+        )
 
 
-def of_labels(config: Config, records: Sequence[Record]) -> Iterator[Finding]:
-    decoder = Decoder(config.fields, config.label_sources)
+def _count_default_labels(config: Config, schemas: Schemas, payloads: Payloads) -> int:
+    schema = config.fields
+    roles: dict[str, Role] = {schema.path_of(schema.label): "label"}
+    taken, doubted = (
+        unwrap(payloads, {}, schemas, Fields(roles, None, bool(schema.envelope), label))
+        for label in (None, schema.classes.values[0])
+    )
+    return sum(map(operator.ne, taken, doubted))
+
+
+def of_labels(
+    config: Config, records: Sequence[Record], decoder: Decoder | None = None
+) -> Iterator[Finding]:
+    decoder = decoder or Decoder(config.fields, config.label_sources)
     keys = id_keys(config.fields, records)
     return _findings(records, decoder.labels(*_columns(records), keys).errors)
 

@@ -19,7 +19,7 @@ MAX_ID_LENGTH = _MAX_SHOWN_LENGTH = 256
 
 # Go's and .NET's time that was never set.
 _ZERO_TIME = re.compile(r"0001-01-01([T ]00:00:00(\.0+)?(Z|\+00:00)?)?")
-_AVRO_TYPES = {"boolean", "int", "long", "float", "double", "string"}
+AVRO_TYPES = {"boolean", "int", "long", "float", "double", "string"}
 # Counts of these units are taken from 1980 to 2200. As milliseconds they would be past 9999.
 _FINE_UNITS = (10**6, 10**9)
 _FINE_FROM, _FINE_UNTIL = 315_532_800, 7_258_118_400
@@ -39,7 +39,7 @@ def read_label(schema: Schema, value: Any) -> int:
 
 def invalid(name: str, expected: str, value: Any = None) -> InvalidMessage:
     detail = f"The field {name!r} must be {expected}."
-    if type(value) is dict and len(value) == 1 and value.keys() <= _AVRO_TYPES:
+    if type(value) is dict and len(value) == 1 and value.keys() <= AVRO_TYPES:
         path = f"{name}.{next(iter(value))}"
         detail += f" It is an Avro union: in schema.paths, give it the path {path!r}."
     elif type(value) is dict:

@@ -25,6 +25,9 @@ class Fields:
         self.parents = {path[:at] for path in self.roles for at, c in enumerate(path) if c == "."}
 
 
+KEY_FIELDS = Fields({}, every="text")
+
+
 class Selection(NamedTuple):
     """One place in a message. Its value goes into the row under `path`, as one dotted key."""
 
