@@ -38,8 +38,9 @@ def test_the_stack_learns_from_its_feed_and_leaves_the_broker_fit_for_own_data(
     tmp_path, broker, launch
 ):
     here = {"CSARF_KAFKA__BOOTSTRAP_SERVERS": broker.address}
+    stack = here | {"CSARF_STATE__DIRECTORY": str(tmp_path / "state")}
     env = {
-        name: os.environ | SERVICES[name]["environment"] | here for name in ("csarf", "simulator")
+        name: os.environ | SERVICES[name]["environment"] | stack for name in ("csarf", "simulator")
     }
     service = launch(*command("csarf"), env=env["csarf"]).ready()
     feed = subprocess.Popen([*CSARF, *command("simulator")], env=env["simulator"])
