@@ -1,32 +1,20 @@
 """Reading Avro. A schema becomes a list of steps, each of which puts one field into the row."""
 
 import functools
-import math
-import struct
-import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 
-from csarf_service.core.decode import connect
 from csarf_service.core.decode.fields import MAX_DEPTH, MAX_FIELDS, too_deep, too_many_fields
 from csarf_service.core.decode.forms import Message
-from csarf_service.core.decode.registered import avro_binary, avro_types, meanings
-from csarf_service.core.decode.registered.avro_binary import Reader, read_count, read_long
+from csarf_service.core.decode.registered import avro_binary, avro_types, avro_values
+from csarf_service.core.decode.registered.avro_binary import read_count, read_long
 from csarf_service.core.decode.registered.avro_types import AvroType
+from csarf_service.core.decode.registered.avro_values import Step
 from csarf_service.core.decode.registered.framing import HEADER_BYTES
-from csarf_service.core.decode.registered.meanings import Convert
 from csarf_service.core.decode.registered.selection import Fields, Selection
 from csarf_service.core.decode.registered.writer import Read, Source
 from csarf_service.core.messages import InvalidMessage
 
-Step = Callable[[bytes, int, Message], int]  # returns where the next field starts
-
-_NANOSECONDS_IN_UNIT = {"date": 86_400 * 10**9} | {
-    f"{zone}timestamp-{unit}": nanoseconds
-    for zone in ("", "local-")
-    for unit, nanoseconds in [("millis", 10**6), ("micros", 10**3), ("nanos", 1)]
-}
-_TIMES_OF_DAY = ("time-millis", "time-micros")
 _VARIABLE_DECIMAL = [("scale", "int"), ("value", "bytes")]  # Debezium's
 _PLAIN_DOUBLE = "double", "number"
 _NOWHERE = Selection(Fields({}))
@@ -54,7 +42,7 @@ class _Reader:
         self._bare_key = "key" if is_bare else None
         place = place.child("key") if is_bare else place
         if root.kind == "bytes":  # Confluent's serializers leave out the length of these
-            self._step = _converting(_read_the_rest, _meaning(root, place), place.path)
+            self._step = avro_values.bare_bytes(root, place)
         else:
             self._step = self._compile(root, place)
 
@@ -66,7 +54,8 @@ class _Reader:
         except avro_binary.MISFITS:
             raise _misfit("is cut short, or doesn't fit its schema") from None
         if end != len(payload):
-            raise _misfit("goes on after its schema's last field")
+            is_short = end > len(payload)
+            raise _misfit("is cut short" if is_short else "goes on after its schema's last field")
         return row.get(self._bare_key) if self._bare_key else row
 
     def _compile(self, type_: AvroType, place: Selection) -> Step:
@@ -76,7 +65,7 @@ class _Reader:
             return self._record(type_, place)
         if type_.kind in ("array", "map"):
             return self._collection(type_, place)
-        return _scalar(type_, place)
+        return avro_values.scalar(type_, place)
 
     def _skip(self, type_: AvroType) -> Step:
         """One for each type, or a type that contains itself would make ever more."""
@@ -100,7 +89,7 @@ class _Reader:
             (names[0], part.kind) for names, part in zip(type_.names, type_.parts, strict=True)
         ]
         if place.role and shape == _VARIABLE_DECIMAL:
-            return _converting(_read_scale_and_bytes, meanings.decimal(place), place.path)
+            return avro_values.variable_decimal(place)
         inner, key, shows_object = place.row_within(), place.path, place.shows_object
         # At first use, since a type may contain itself.
         steps = functools.cache(lambda: list(self._steps(type_, inner or place)))
@@ -124,7 +113,7 @@ class _Reader:
         fields = zip(record.parts, _places(record, place), strict=True)
         for are_plain, run in groupby(fields, lambda f: (f[0].kind, f[1].role) == _PLAIN_DOUBLE):
             if are_plain:
-                yield _doubles([place for _, place in run])
+                yield avro_values.doubles([place for _, place in run])
             else:
                 yield from (self._field(*field) for field in run)
 
@@ -180,77 +169,6 @@ def _union(branches: list[Step]) -> Step:
         return branches[index](data, at, row)
 
     return step
-
-
-def _doubles(places: list[Selection]) -> Step:
-    """Neighbours, in one call."""
-    layout, keys = struct.Struct(f"<{len(places)}d"), [place.path for place in places]
-    unpack, size = layout.unpack_from, layout.size
-
-    def step(data: bytes, at: int, row: Message) -> int:
-        numbers = unpack(data, at)
-        if not math.isfinite(sum(numbers)):
-            for place, number in zip(places, numbers, strict=True):
-                meanings.double(place)(number)
-        row.update(zip(keys, numbers, strict=False))
-        return at + size
-
-    return step
-
-
-def _scalar(type_: AvroType, place: Selection) -> Step:
-    read = avro_binary.scalar_reader(type_)
-    if place.role is None:
-        skip = avro_binary.read_bytes if type_.kind == "string" else read
-        return lambda data, at, _: skip(data, at)[1]
-    if type_.kind == "bytes" and type_.logical == "big-decimal":
-        return _converting(avro_binary.read_big_decimal, meanings.decimal(place), place.path)
-    return _converting(read, _meaning(type_, place), place.path)
-
-
-def _meaning(type_: AvroType, place: Selection) -> Convert | None:
-    kind, logical = type_.kind, type_.logical
-    if kind in ("int", "long"):
-        if logical in _NANOSECONDS_IN_UNIT:
-            return meanings.instant(place, _NANOSECONDS_IN_UNIT[logical])
-        if logical in _TIMES_OF_DAY and place.role == "time":
-            return meanings.refusal(place, connect.NO_TIME_OF_DAY)
-        return meanings.counted(place, type_.connect_name)
-    if kind in ("bytes", "fixed"):
-        if logical == "decimal" or type_.connect_name == connect.DECIMAL:
-            to_number = meanings.decimal(place)
-            return lambda data: to_number((data, type_.scale))
-        if logical == "uuid" and type_.size == 16:
-            return lambda data: str(uuid.UUID(bytes=data))
-        return meanings.binary(place)
-    choose = {"double": meanings.double, "float": meanings.float32, "boolean": meanings.boolean}
-    return None if kind == "null" else choose.get(kind, meanings.text)(place)
-
-
-def _converting(read: Reader, convert: Convert | None, key: str) -> Step:
-    def keep(data: bytes, at: int, row: Message) -> int:
-        row[key], end = read(data, at)
-        return end
-
-    if convert is None:
-        return keep
-
-    def step(data: bytes, at: int, row: Message) -> int:
-        value, end = read(data, at)
-        row[key] = convert(value)
-        return end
-
-    return step
-
-
-def _read_scale_and_bytes(data: bytes, at: int) -> tuple[tuple[bytes, int], int]:
-    scale, at = avro_binary.read_int(data, at)
-    unscaled, end = avro_binary.read_bytes(data, at)
-    return (unscaled, scale), end
-
-
-def _read_the_rest(data: bytes, at: int) -> tuple[bytes, int]:
-    return data[at:], len(data)
 
 
 def _misfit(cause: str) -> InvalidMessage:

@@ -15,7 +15,10 @@ Reader = Callable[[bytes, int], tuple[Any, int]]
 # What a reader raises for bytes that don't fit the schema.
 MISFITS = (IndexError, ValueError, struct.error)
 
-_FLOAT, _DOUBLE = struct.Struct("<f").unpack_from, struct.Struct("<d").unpack_from
+# A first byte without these bits is a whole length or index, doubled.
+LONG_OR_NEGATIVE = 0x81
+
+UNPACK_FLOAT, UNPACK_DOUBLE = struct.Struct("<f").unpack_from, struct.Struct("<d").unpack_from
 
 
 def read_long(data: bytes, at: int) -> tuple[int, int]:
@@ -34,6 +37,8 @@ def read_long(data: bytes, at: int) -> tuple[int, int]:
 
 
 def read_int(data: bytes, at: int) -> tuple[int, int]:
+    if (bits := data[at]) < 0x80:
+        return (bits >> 1) ^ -(bits & 1), at + 1
     found = read_long(data, at)
     if not -0x8000_0000 <= found[0] <= 0x7FFF_FFFF:
         raise ValueError("a number of over 32 bits")
@@ -49,7 +54,8 @@ def read_count(data: bytes, at: int) -> tuple[int, int]:
 
 
 def read_bytes(data: bytes, at: int) -> tuple[bytes, int]:
-    size, at = read_count(data, at)
+    byte = data[at]
+    size, at = read_count(data, at) if byte & LONG_OR_NEGATIVE else (byte >> 1, at + 1)
     if (end := at + size) > len(data):
         raise ValueError("a length past the end")
     return data[at:end], end
@@ -72,8 +78,8 @@ _PRIMITIVES: dict[str, Reader] = {
     "boolean": lambda data, at: ((False, True)[data[at]], at + 1),
     "int": read_int,
     "long": read_long,
-    "float": lambda data, at: (_FLOAT(data, at)[0], at + 4),
-    "double": lambda data, at: (_DOUBLE(data, at)[0], at + 8),
+    "float": lambda data, at: (UNPACK_FLOAT(data, at)[0], at + 4),
+    "double": lambda data, at: (UNPACK_DOUBLE(data, at)[0], at + 8),
     "bytes": read_bytes,
     "string": read_string,
 }

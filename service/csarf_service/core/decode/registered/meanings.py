@@ -10,10 +10,9 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
-import numpy as np
-
 from csarf.inputs.times import MILLISECONDS_FROM
 from csarf_service.core.decode import connect, values
+from csarf_service.core.decode.registered.float32 import shortest
 from csarf_service.core.decode.registered.selection import Selection
 from csarf_service.core.messages import InvalidMessage
 
@@ -62,7 +61,7 @@ def float32(place: Selection) -> Convert:
 
     def convert(number: float) -> float:
         if math.isfinite(number):
-            return float(str(np.float32(number)))
+            return shortest(number)
         raise not_finite(place)
 
     return convert

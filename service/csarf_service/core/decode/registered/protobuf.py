@@ -23,6 +23,7 @@ from csarf_service.core.decode.registered.writer import Read, Source
 from csarf_service.core.messages import InvalidMessage
 
 Step = Callable[[Any, Message], None]  # of a message or a field's value, and the row
+Field = tuple[FieldDescriptor, Selection]
 
 
 class ProtobufSchema:
@@ -92,32 +93,40 @@ def _message(type_: Descriptor, place: Selection) -> Step:
     return step
 
 
-def _steps(fields: Sequence[tuple[FieldDescriptor, Selection]]) -> Iterator[Step]:
-    doubles = {
-        field.name: place
-        for field, place in fields
-        if (field.type, place.role) == (field.TYPE_DOUBLE, "number")
-        and not (field.has_presence or field.is_repeated)
-    }
-    if len(doubles) < 2:
-        doubles = {}
-    else:
-        yield _doubles(doubles)
+def _steps(fields: Sequence[Field]) -> Iterator[Step]:
+    plain = [field for field in fields if _is_plain(*field)]
+    if len(plain) > 1:
+        yield _plain_fields(plain)
     for field, place in fields:
-        if field.name not in doubles:
+        if len(plain) <= 1 or not _is_plain(field, place):
             yield _repeated(field, place) if field.is_repeated else _single(field, place)
 
 
-def _doubles(places: dict[str, Selection]) -> Step:
+def _is_plain(field: FieldDescriptor, place: Selection) -> bool:
+    """Whether its value goes into the row as it is."""
+    if field.is_repeated or field.message_type or field.has_default_value:
+        return False
+    is_double = field.type == field.TYPE_DOUBLE
+    return place.role in ("number", "text", "time") and (is_double or not _meaning(field, place))
+
+
+def _plain_fields(fields: list[Field]) -> Step:
     """All in one call."""
-    get, keys = attrgetter(*places), [place.path for place in places.values()]
+    fields = sorted(fields, key=lambda each: each[0].type != FieldDescriptor.TYPE_DOUBLE)
+    doubles = [place for field, place in fields if field.type == field.TYPE_DOUBLE]
+    optional = [(field.name, place.path) for field, place in fields if field.has_presence]
+    get, keys = attrgetter(*(field.name for field, _ in fields)), [p.path for _, p in fields]
 
     def step(message: Any, row: Message) -> None:
-        numbers = get(message)
-        if not math.isfinite(sum(numbers)):
-            for place, number in zip(places.values(), numbers, strict=True):
+        found = get(message)
+        if not math.isfinite(sum(found[: len(doubles)])):
+            for place, number in zip(doubles, found, strict=False):
                 meanings.double(place)(number)
-        row.update(zip(keys, numbers, strict=False))
+        row.update(zip(keys, found, strict=False))
+        if optional and not all(found):
+            for name, key in optional:
+                if not (row[key] or message.HasField(name)):
+                    row[key] = None
 
     return step
 
@@ -126,11 +135,12 @@ def _single(field: FieldDescriptor, place: Selection) -> Step:
     name, key, put = field.name, place.path, _value(field, place)
     # proto2 may declare what an unset field means. That never makes up a label.
     can_be_missing = field.has_presence and (place.role == "label" or not field.has_default_value)
+    shows_null = place.shows_object or not place.is_parent
 
     def if_set(message: Any, row: Message) -> None:
         if message.HasField(name):
             put(getattr(message, name), row)
-        elif place.shows_object or not place.is_parent:
+        elif shows_null:
             row[key] = None
 
     def unless_default(message: Any, row: Message) -> None:
@@ -177,9 +187,12 @@ def _value(field: FieldDescriptor, place: Selection) -> Step:
         return lambda _, row: row.__setitem__(key, None)
     if type_:
         return _nested(type_, place)
-    if convert := _meaning(field, place):
-        return lambda value, row: row.__setitem__(key, convert(value))
-    return lambda value, row: row.__setitem__(key, value)
+    convert = _meaning(field, place)
+
+    def step(value: Any, row: Message) -> None:
+        row[key] = convert(value) if convert else value
+
+    return step
 
 
 def _nested(type_: Descriptor, place: Selection) -> Step:

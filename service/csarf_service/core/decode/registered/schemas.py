@@ -33,7 +33,7 @@ class Schemas:
     def __init__(self) -> None:
         self._usable: dict[int, WriterSchema] = {}  # the longest unused first
         self._refusals: dict[int, str] = {}
-        self._readers: dict[int, dict[Fields, Read]] = {}
+        self._readers: dict[tuple[bytes, Fields], Read] = {}  # by a message's header
 
     def lacks(self, ids: Set[int]) -> set[int]:
         return {id_ for id_ in ids if id_ not in self._usable and id_ not in self._refusals}
@@ -55,7 +55,7 @@ class Schemas:
             self._usable[id_] = self._usable.pop(id_)
         while len(self._usable) > MOST_SCHEMAS and (id_ := next(iter(self._usable))) not in ids:
             del self._usable[id_]
-            self._readers.pop(id_, None)
+            self._readers.clear()
 
     def title(self, payload: bytes | None) -> str | None:
         """The name of its format, if it is framed and its schema is usable."""
@@ -64,15 +64,14 @@ class Schemas:
 
     def read(self, payload: bytes | None, fields: Fields) -> Any:
         """A framed message as a row or as JSON. Any other comes back as it is."""
-        if (id_ := framing.schema_id(payload)) is None:
+        if not payload or payload[0]:
             return payload
-        assert payload
         if len(payload) > MAX_MESSAGE_BYTES:
             raise too_large(MAX_MESSAGE_BYTES)
-        try:
-            read = self._readers[id_][fields]
-        except KeyError:
+        if not (read := self._readers.get(key := (payload[: framing.HEADER_BYTES], fields))):
+            if (id_ := framing.schema_id(payload)) is None:
+                return payload
             if id_ in self._refusals:
-                raise InvalidMessage("unknown_schema", self._refusals[id_]) from None
-            read = self._readers.setdefault(id_, {})[fields] = self._usable[id_].reader(fields)
+                raise InvalidMessage("unknown_schema", self._refusals[id_])
+            read = self._readers[key] = self._usable[id_].reader(fields)
         return read(payload)
