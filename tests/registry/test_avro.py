@@ -77,6 +77,7 @@ def test_an_amount(writers, reading, kind, value, amount):
         (["null", "double"], math.inf),
         ("float", math.nan),
         ("bytes", b"1234"),
+        (CONNECT_DECIMAL, b"\x7f" * 500),
         ("string", "many"),
         ({"type": "array", "items": "double"}, [1.0]),
         (record("Money", units="long"), {"units": 5}),

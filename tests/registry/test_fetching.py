@@ -13,7 +13,7 @@ from csarf_service.kafka.registry import Registry
 from csarf_service.waiting import WaitReason
 from tests.registry.reading import Reading
 from tests.registry.stand_in import StandIn
-from tests.registry.writers import record
+from tests.registry.writers import proto, record
 from tests.service.samples import config, records
 
 LOGIN = {"basic.auth.user.info": "svc:private-1"}
@@ -230,3 +230,24 @@ def test_a_missing_extra_says_how_to_install_it(monkeypatch, reading):
 )
 def test_other_forms_are_named(reading, payload, words):
     assert words in reading().refusal(payload)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_size_of_a_batch_changes_nothing(writers, reading, seed):
+    rng = random.Random(seed)
+    plain, wide = record(amount="double"), record(AMOUNT="double", note="string")
+    kinds = [writers.avro(plain), writers.avro(wide), writers.protobuf(proto(amount="double"))]
+    kinds += [writers.json({}), dict]
+    messages = []
+    for write in rng.choices(kinds, k=12):
+        for number in rng.choices([1.5, 2.5, 1e16], [9, 9, 1], k=rng.choice([1, 200])):
+            is_wide = write is kinds[1]
+            messages.append(
+                write({"AMOUNT": number, "note": ""} if is_wide else {"amount": number})
+            )
+    reader = reading()
+
+    whole, alone = reading().all(messages).batch, [reader.all([m]).batch for m in messages]
+
+    assert whole.values[:, 0].tolist() == [v for batch in alone for v in batch.values[:, 0]]
+    assert whole.n_unknown_fields.tolist() == [n for batch in alone for n in batch.n_unknown_fields]

@@ -15,6 +15,7 @@ from csarf_service.core.batch import Batch
 from csarf_service.core.decode import values
 from csarf_service.core.decode.fields import Wanted, parse_object, read_fields
 from csarf_service.core.decode.flat import FlatReader, Row
+from csarf_service.core.decode.forms import Payload
 from csarf_service.core.decode.wide import WideReader
 from csarf_service.core.messages import InvalidMessage
 
@@ -45,7 +46,7 @@ class FieldReader:
         self.wanted = Wanted([*numeric, *others])
         self._were_wide = False  # most of the last messages, which says what to try first
 
-    def read(self, payloads: Sequence[bytes | None], errors: Errors) -> Fields:
+    def read(self, payloads: Sequence[Payload], errors: Errors) -> Fields:
         """A few at a time, so that their short-lived objects stay in the CPU's cache."""
         starts = range(0, len(payloads), _AT_ONCE)
         if len(starts) <= 1:
@@ -55,7 +56,7 @@ class FieldReader:
         columns = [list(chain(*column)) for column in zip(*others, strict=True)]
         return Fields(np.concatenate(numbers), columns, list(chain(*n_unknown)))
 
-    def _read(self, payloads: Sequence[bytes | None], errors: Errors, start: int) -> Fields:
+    def _read(self, payloads: Sequence[Payload], errors: Errors, start: int) -> Fields:
         rows: list[Any] = [None] * len(payloads)
         n_unknown, width = [0] * len(rows), len(self._numeric) + len(self._others)
         n_wide = 0
@@ -80,7 +81,7 @@ class FieldReader:
         matrix = np.fromiter(cells, np.float64, len(cells)).reshape(len(rows), len(self._numeric))
         return Fields(matrix, others[::-1], n_unknown)
 
-    def _read_slowly(self, payload: bytes | None) -> tuple[Row, int]:
+    def _read_slowly(self, payload: Payload) -> tuple[Row, int]:
         found, n_unknown = read_fields(message := parse_object(payload), self.wanted)
         numbers = [values.read_number(name, found.get(name)) for name in self._numeric]
         if n_unknown:

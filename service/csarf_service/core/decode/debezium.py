@@ -25,7 +25,7 @@ class DebeziumReader:
         self._numeric = {name.casefold() for name in numeric}
         self._markers = forms.MARKER_KEYS - wanted.top_level
 
-    def row_of(self, message: Message | bytes | None) -> Message:
+    def row_of(self, message: forms.Payload) -> Message:
         row, schema = find_row(message, self._wanted.top_level)
         for key in self._markers:  # or a column called `op` would be taken for an envelope's
             row.pop(key, None)
@@ -76,11 +76,11 @@ def unscaled_decimal(name: str) -> InvalidMessage:
     return InvalidMessage("wrong_format", detail, name)
 
 
-def find_row(event: Message | bytes | None, named: Set[str]) -> tuple[Message, Any]:
+def find_row(event: forms.Payload, named: Set[str]) -> tuple[Message, Any]:
     """With its Connect schema, if it has one. `named` has the top-level keys that are read."""
     if event is None or event == b"null":
         raise SkippedMessage("tombstone")
-    message, schema = parse_object(event) if isinstance(event, bytes) else event, None
+    message, schema = parse_object(event), None
     if forms.is_connect_wrapper(message):
         if message["payload"] is None:
             raise SkippedMessage("tombstone")

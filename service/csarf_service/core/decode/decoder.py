@@ -16,10 +16,11 @@ from csarf_service.core.batch import Batch
 from csarf_service.core.decode import columns
 from csarf_service.core.decode.columns import Decoded, Errors, FieldReader
 from csarf_service.core.decode.debezium import DebeziumReader
+from csarf_service.core.decode.forms import Payload
 from csarf_service.core.decode.keys import read_key
 from csarf_service.core.decode.registered.schemas import Schemas
 from csarf_service.core.decode.registered.selection import KEY_FIELDS, Fields, Role
-from csarf_service.core.decode.unwrap import Payloads, unwrap
+from csarf_service.core.decode.unwrap import Payloads, as_json, unwrap
 from csarf_service.core.decode.values import invalid, read_category, read_label
 from csarf_service.core.messages import InvalidMessage
 
@@ -73,8 +74,8 @@ class Decoder:
         self.schemas = Schemas()
         return self.schemas
 
-    def unwrap(self, payloads: Payloads, errors: Errors) -> Payloads:
-        """Transactions from Kafka, as plain JSON."""
+    def unwrap(self, payloads: Payloads, errors: Errors) -> Sequence[Payload]:
+        """Transactions from Kafka, without their framing and envelopes."""
         fields, events = self._transaction_fields, self._transaction_events
         return unwrap(payloads, errors, self.schemas, fields, events)
 
@@ -89,8 +90,8 @@ class Decoder:
         """`made_id` names the message at an index, if that has no id of its own."""
         schema, errors = self.schema, Errors()
         reader = self._requests if is_request else self._transactions
-        payloads = payloads if is_request else self.unwrap(payloads, errors)
-        values, (ids, labels, *rest), n_unknown = reader.read(payloads, errors)
+        rows = payloads if is_request else self.unwrap(payloads, errors)
+        values, (ids, labels, *rest), n_unknown = reader.read(rows, errors)
         if reader is not self._transactions:
             ids = [
                 plain if own is None else own for own, plain in zip(ids, rest.pop(), strict=True)
@@ -138,10 +139,8 @@ class Decoder:
 
     def labels(self, payloads: Payloads, arrivals: Sequence[float], keys: Payloads = ()) -> Decoded:
         schema, errors = self.schema, Errors()
-        payloads = unwrap(payloads, errors, self.schemas, self._label_fields, self._label_events)
-        found = dict(
-            zip(self._label_names, self._labels.read(payloads, errors).others, strict=True)
-        )
+        rows = unwrap(payloads, errors, self.schemas, self._label_fields, self._label_events)
+        found = dict(zip(self._label_names, self._labels.read(rows, errors).others, strict=True))
 
         def either(name: str, plain: str) -> list[Any]:
             if plain not in found or None not in found[name]:
@@ -185,7 +184,7 @@ class Decoder:
 
     def _read_keys(self, keys: Payloads, errors: Errors) -> list[Any]:
         faults = Errors()
-        keys = unwrap(keys, faults, self.schemas, KEY_FIELDS)
+        keys = as_json(unwrap(keys, faults, self.schemas, KEY_FIELDS)) if self.schemas else keys
         for at, fault in faults.items():
             errors.setdefault(at, InvalidMessage(fault.fault, f"In its key: {fault.detail}", "key"))
         return columns.convert(read_key, keys, errors)

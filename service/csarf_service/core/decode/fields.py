@@ -41,7 +41,9 @@ def parse_value(payload: bytes) -> Any:
     return parse(payload, _VALUE, MAX_MESSAGE_BYTES)
 
 
-def parse_object(payload: bytes | None) -> dict[str, Any]:
+def parse_object(payload: forms.Payload) -> dict[str, Any]:
+    if isinstance(payload, dict):
+        return payload
     try:
         message: dict[str, Any] = parse(payload, _OBJECT, MAX_MESSAGE_BYTES)
     except InvalidMessage as error:

@@ -4,18 +4,31 @@ import contextlib
 import math
 import re
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 from typing import Any
 
 import msgspec
 from msgspec.structs import astuple
 
 from csarf_service.core.decode.fields import MAX_MESSAGE_BYTES
-from csarf_service.core.decode.forms import FLATTENING_KEYS
+from csarf_service.core.decode.forms import FLATTENING_KEYS, Payload
 
 Row = tuple[Any, ...]
 
 _NEEDS_ESCAPING = re.compile(r'["\\\x00-\x1f]')  # which msgspec refuses in a field's name
-NOT_FLAT = (msgspec.DecodeError, ValueError, TypeError, RecursionError)
+NOT_FLAT = (msgspec.DecodeError, ValueError, TypeError, OverflowError, RecursionError)
+
+
+def decoded(decoder: msgspec.json.Decoder[Any], payloads: Sequence[Any]) -> Iterable[Any]:
+    """All must be JSON, or all rows that another format has given."""
+    if type(payloads[0]) is dict:
+        return map(msgspec.convert, payloads, repeat(decoder.type))
+    return map(decoder.decode, payloads)
+
+
+def decoded_one(decoder: msgspec.json.Decoder[Any], payload: Any) -> Any:
+    is_row = type(payload) is dict
+    return msgspec.convert(payload, decoder.type) if is_row else decoder.decode(payload)
 
 
 def can_be_flat(names: Iterable[str]) -> bool:
@@ -44,13 +57,13 @@ class FlatReader:
         """Each one's numbers and then its other fields, or None if it needs a closer look."""
         with contextlib.suppress(*NOT_FLAT):
             if self._decoder and max(map(len, payloads)) <= MAX_MESSAGE_BYTES:
-                return list(map(astuple, map(self._decoder.decode, payloads)))
+                return list(map(astuple, decoded(self._decoder, payloads)))
         return list(map(self._read_one, payloads))
 
-    def _read_one(self, payload: bytes | None) -> Row | None:
+    def _read_one(self, payload: Payload) -> Row | None:
         try:
             if self._decoder and payload and len(payload) <= MAX_MESSAGE_BYTES:
-                return astuple(self._decoder.decode(payload))
+                return astuple(decoded_one(self._decoder, payload))
         except NOT_FLAT:
             pass
         return None

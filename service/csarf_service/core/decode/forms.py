@@ -6,6 +6,7 @@ from typing import Any
 from csarf_service.core.messages import InvalidMessage
 
 Message = dict[str, Any]
+Payload = bytes | Message | None  # JSON, or the row that Avro or Protobuf has given
 
 # What Debezium adds to a row that it flattens. ksqlDB turns names into capitals.
 FLATTENING_KEYS = frozenset({"__deleted", "__op", "__DELETED", "__OP"})

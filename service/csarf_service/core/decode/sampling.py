@@ -11,7 +11,7 @@ from csarf_service.core.decode.forms import Message
 from csarf_service.core.decode.keys import read_key
 from csarf_service.core.decode.registered.schemas import Schemas
 from csarf_service.core.decode.registered.selection import KEY_FIELDS, Fields
-from csarf_service.core.decode.unwrap import unwrap
+from csarf_service.core.decode.unwrap import as_json, unwrap
 from csarf_service.core.messages import InvalidMessage, Record, SkippedMessage
 
 _ALL_FIELDS = Fields({}, every="any", has_envelope=True)
@@ -32,7 +32,7 @@ def read_sample(records: Sequence[Record], schemas: Schemas | None) -> Sample:
             continue
         try:
             read = schemas.read(record.value, _ALL_FIELDS) if schemas else record.value
-            message = parse_object(read) if isinstance(read, bytes) else read
+            message = parse_object(read)
             has_envelope = has_envelope or _needs_envelope(message)
             row, schema = debezium.find_row(message, {"op"})
             sample.rows.append(dict(_cells(row, schema, "", 1)))
@@ -40,15 +40,17 @@ def read_sample(records: Sequence[Record], schemas: Schemas | None) -> Sample:
             sample.formats[(schemas and schemas.title(record.value)) or "JSON"] += 1
         except SkippedMessage:
             pass
-        except InvalidMessage as error:
-            sample.refusals[error.detail] += 1
+        except (InvalidMessage, RecursionError) as error:
+            sample.refusals[
+                (error if isinstance(error, InvalidMessage) else too_deep()).detail
+            ] += 1
     return sample._replace(has_envelope=has_envelope)
 
 
 def key_ids(records: Sequence[Record], schemas: Schemas | None) -> list[str]:
     """Empty for a key that holds no id."""
     ids = [""] * len(records)
-    for at, key in enumerate(unwrap([r.key for r in records], {}, schemas, KEY_FIELDS)):
+    for at, key in enumerate(as_json(unwrap([r.key for r in records], {}, schemas, KEY_FIELDS))):
         with contextlib.suppress(InvalidMessage):
             ids[at] = read_key(key)
     return ids

@@ -14,8 +14,15 @@ from msgspec import UNSET
 from msgspec.structs import astuple
 
 from csarf_service.core.decode.fields import MAX_FIELDS, Wanted
-from csarf_service.core.decode.flat import NOT_FLAT, Row, can_be_flat, struct_fields
-from csarf_service.core.decode.forms import MARKER_KEYS
+from csarf_service.core.decode.flat import (
+    NOT_FLAT,
+    Row,
+    can_be_flat,
+    decoded,
+    decoded_one,
+    struct_fields,
+)
+from csarf_service.core.decode.forms import MARKER_KEYS, Payload
 
 _MOST_KEYS, _LONGEST_KEY = 512, 256
 # A message of this size can't have too many fields or too long a string, and one of these types
@@ -41,13 +48,13 @@ class WideReader:
         """If each has every unknown field that was met: their rows, and the number of those."""
         with contextlib.suppress(*NOT_FLAT):
             if self._with_all and max(map(len, payloads)) <= _MAX_BYTES:
-                return list(map(self._row, map(self._with_all.decode, payloads))), self._n_unknown
+                return list(map(self._row, decoded(self._with_all, payloads))), self._n_unknown
         return None
 
-    def read_one(self, payload: bytes | None) -> tuple[Row, int] | None:
+    def read_one(self, payload: Payload) -> tuple[Row, int] | None:
         try:
             if self._with_some and payload and len(payload) <= _MAX_BYTES:
-                message = self._with_some.decode(payload)
+                message = decoded_one(self._with_some, payload)
                 return self._row(message), self._n_unknown - astuple(message).count(UNSET)
         except NOT_FLAT:
             pass

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+import msgspec
+
 from csarf_service.core.decode import connect
 from csarf_service.core.decode.fields import MAX_DEPTH, parse_object, parse_value, too_deep
 from csarf_service.core.decode.forms import Message
@@ -41,7 +43,7 @@ class JsonSchema:
         if fields.takes_all or fields.has_envelope or self._has_logical_types:
             convert = self._converter([self._root], Selection(fields), 0)
             parse = parse_value if fields.every == "text" else parse_object
-            return lambda payload: convert(parse(payload[HEADER_BYTES:]))
+            return lambda payload: msgspec.json.encode(convert(parse(payload[HEADER_BYTES:])))
         return lambda payload: payload[HEADER_BYTES:]
 
     def _converter(self, nodes: list[_Node], place: Selection, depth: int) -> Convert:

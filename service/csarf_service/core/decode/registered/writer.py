@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 from csarf_service.core.decode.registered.selection import Fields
 
-# From a framed message to its row. A key's schema may give a bare value.
+# From a framed message to its row, or to JSON. A key's Avro schema may give a bare value.
 Read = Callable[[bytes], Any]
 
 
