@@ -12,7 +12,7 @@ test: .venv/dev.stamp  ## Run the tests
 	$(BIN)/pytest -n $(JOBS) --dist loadfile --no-loadscope-reorder --ignore tests/slow $(ARGS)
 
 test-slow: kafka-jars  ## Run the tests on three brokers, with logins and ACLs, and through Debezium
-	$(BIN)/pytest -n 2 --dist loadfile tests/slow $(ARGS)
+	$(BIN)/pytest -n $(JOBS) --dist loadfile tests/slow $(ARGS)
 
 kafka-jars: .venv/dev.stamp  ## Fetch Apache Kafka for the tests; it needs Java 17 and Maven
 	$(BIN)/python -m tests.apache_kafka.jars

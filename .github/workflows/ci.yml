@@ -14,11 +14,9 @@ concurrency:
 
 jobs:
   checks:
-    name: Lint, and test on every broker
+    name: Lint and test
     runs-on: ubuntu-24.04
     timeout-minutes: 30
-    env:
-      CSARF_TEST_REQUIRE_DOCKER: "1"
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6

@@ -81,10 +81,12 @@ class Cluster:
         quiet = {"log_level": 0, "reconnect.backoff.max.ms": 200}
         self.admin = AdminClient({"bootstrap.servers": self.address} | quiet)
 
-    def create_topic(self, name, partitions, **settings):
-        """`retention_ms=1` sets the topic's retention.ms."""
+    def create_topic(self, name, partitions, replicas=None, **settings):
+        """`replicas` are brokers' numbers. `retention_ms=1` sets the topic's retention.ms."""
         config = {key.replace("_", "."): str(value) for key, value in settings.items()}
-        self.admin.create_topics([NewTopic(name, partitions, config=config)])[name].result()
+        placement = {"replica_assignment": [replicas] * partitions} if replicas else {}
+        topic = NewTopic(name, partitions, config=config, **placement)
+        self.admin.create_topics([topic])[name].result()
         eventually(lambda: self.partitions(name))
 
     def delete_topic(self, name):

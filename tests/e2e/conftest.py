@@ -91,6 +91,7 @@ def serve(write_config, launch):
 def learner_of(write_config, monkeypatch):
     """Starts the learner's job in this process, configured as by `serve`."""
     monkeypatch.setattr("csarf_service.kafka.source.TOPICS_SECONDS", 0.5)
+    monkeypatch.setattr("csarf_service.kafka.lease.HEARTBEAT_SECONDS", 0.3)
     yield lambda take_over=False, **overrides: Learner(
         load_config(write_config(**overrides)), take_over
     )

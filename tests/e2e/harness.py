@@ -143,6 +143,16 @@ class Topics:
             f"CSARF_KAFKA__{k.upper()}": str(v) for k, v in (settings["kafka"] | client).items()
         }
 
+    def transact(self, messages, is_aborted=False):
+        """Sends them in one of Kafka's transactions."""
+        producer = Producer(self.client | {"transactional.id": self.group})
+        producer.init_transactions(60)
+        producer.begin_transaction()
+        for message in messages:
+            producer.produce(self.name("transactions"), encode(message), partition=0)
+        producer.flush(60)
+        (producer.abort_transaction if is_aborted else producer.commit_transaction)(60)
+
     def send(self, messages, role="transactions", **options):
         failures = []
         producer = Producer(self.client | {"message.max.bytes": 5_000_000})
@@ -159,9 +169,21 @@ class Topics:
         assert producer.flush(60) == 0
         assert not failures
 
-    def consumer(self):
-        settings = {"group.id": self.group, "enable.auto.commit": False}
+    def consumer(self, group=None):
+        settings = {"group.id": group or self.group, "enable.auto.commit": False}
         return Consumer(self.client | settings | self.broker.client_settings)
+
+    def committed(self, group=None, partition=0):
+        """On the transactions."""
+        with contextlib.closing(self.consumer(group)) as consumer:
+            return consumer.committed([TopicPartition(self.name("transactions"), partition)], 30)[0]
+
+    def commit(self, offsets, group=None, metadata=""):
+        """As a tool would."""
+        topic = self.name("transactions")
+        commits = [TopicPartition(topic, *at, metadata) for at in enumerate(offsets)]
+        with contextlib.closing(self.consumer(group)) as consumer:
+            consumer.commit(offsets=commits, asynchronous=False)
 
     def read(self, role):
         """Everything that is on a topic now."""

@@ -68,7 +68,8 @@ def test_the_demo_runs_from_a_wheel_and_writes_nothing_into_it(tmp_path, launch)
 
     demo.until(lambda: demo.metric("csarf_learned_total") > 8000)
     url, body = printed_request(demo)
-    assert demo.http.post(url, json=body).json()["decision"] == "review"
+    # The model is young and moves on, so it needn't agree at any one instant.
+    demo.until(lambda: demo.http.post(url, json=body).json()["decision"] == "review")
     assert demo.stop() == 0
     assert set(site.rglob("*")) == installed
     assert {"csarf", "csarf_service"} == {path.parent.name for path in site.glob("*/py.typed")}

@@ -13,7 +13,7 @@ from csarf_service.config.values import DAY
 from csarf_service.offline import lateness, sources
 from csarf_service.offline.backtest import run_backtest
 from tests.e2e.cards import ADMIN, CARD_PREFIX, END, RAW, card, feature, history, look_up, pay
-from tests.e2e.test_roles import Cluster
+from tests.e2e.roles import Deployment
 
 pytestmark = pytest.mark.brokers("mock")
 
@@ -89,7 +89,7 @@ def test_one_process_gives_a_backtests_results_across_a_kill_and_sees_its_own_se
 def test_scorers_follow_the_learners_profiles_and_outlive_it(
     tmp_path, topics, write_config, launch
 ):
-    cluster = Cluster(launch, write_config, session_ms=3000)
+    cluster = Deployment(launch, write_config, session_ms=3000)
     cluster.sections["schema"] = RAW
     keys = {"http": {"admin_keys": ["admin-key"], "api_keys": ["user-key"]}}
     rows = history(500)

@@ -4,21 +4,25 @@ import contextlib
 import time
 
 import pytest
-from confluent_kafka import KafkaError, Producer
+from confluent_kafka import KafkaError
 
 from csarf import modelfile
 from csarf_service.config import load_config
 from csarf_service.core.merge import Held
-from csarf_service.kafka import clients, reader
+from csarf_service.kafka import reader
+from csarf_service.kafka.cursor import Cursor
+from csarf_service.kafka.source import KafkaSource
+from csarf_service.kafka.topics import Topics
+from csarf_service.waiting import WaitReason
 from tests.e2e.learner import unbroken
 from tests.mock_cluster import FETCH_REQUEST
-from tests.service.samples import encode, payments
+from tests.service.samples import payments
 from tests.waiting import eventually
 
 # With no ids remembered, a record that was read twice would be learned twice.
 NO_DEDUPE = {"dedupe_ids": 0}
 
-on_managed = pytest.mark.brokers("kafka")
+on_kafka = pytest.mark.brokers("kafka")
 on_mock = pytest.mark.brokers("mock")
 
 
@@ -28,9 +32,24 @@ def source(broker, topics):
     return topics.name("transactions")
 
 
+@pytest.fixture(params=["with topic ids", "as before Kafka 2.8"])
+def with_and_without_topic_ids(request, monkeypatch):
+    if "before" in request.param:
+        monkeypatch.setattr(Topics, "id_of", lambda *_: "")
+
+
 @pytest.fixture
 def start(learner_of):
     return lambda **sections: learner_of(state=NO_DEDUPE, **sections)
+
+
+@contextlib.contextmanager
+def reading(path, prepare=lambda records: None):
+    config = load_config(path)
+    config.state.directory.mkdir(exist_ok=True)
+    with contextlib.closing(KafkaSource(config, "all", "id", {}, False, prepare)) as ours:
+        ours.follow_topics()
+        yield ours
 
 
 @pytest.mark.parametrize(("first", "n_lost"), [(400, 300), (100, 0)])
@@ -60,13 +79,13 @@ def test_a_gap_that_opens_under_a_running_learner_is_named(broker, topics, sourc
     assert learner.until_graded(200).status.losses.records == 300
 
 
-@on_managed
+@on_kafka
 @pytest.mark.parametrize("n_new", [40, 100, 160])
 @pytest.mark.parametrize("is_running", [True, False])
+@pytest.mark.usefixtures("with_and_without_topic_ids")
 def test_a_recreated_topic_is_read_from_its_beginning(
-    broker, topics, source, learner_of, caplog, monkeypatch, is_running, n_new
+    broker, topics, source, learner_of, caplog, is_running, n_new
 ):
-    monkeypatch.setattr(reader, "_IDLE_SECONDS", 1)
     # Without ids of their own, the new records must not pass for repeats of the old.
     topics.send(payment | {"id": None} for payment in payments(100))
     learner = learner_of().until_graded(100)
@@ -76,23 +95,24 @@ def test_a_recreated_topic_is_read_from_its_beginning(
     broker.create_topic(source, 1)
     topics.send(payment | {"id": None} for payment in payments(n_new, seed=1))
 
-    learner = (learner if is_running else learner_of()).until_graded(100 + n_new)
+    learner = learner if is_running else learner_of()
+    if n_new == 100:  # where only an id shows it, until the next record comes
+        topics.send([next(iter(payments(1))) | {"id": None}])
+    learner.until_graded(100 + n_new + (n_new == 100))
 
     assert learner.status.losses.partitions == 1
     assert "deleted and recreated" in caplog.text
 
 
-@on_managed
+@on_kafka
 @pytest.mark.parametrize("n_old", [100, 50], ids=["with the end queued", "in a backlog"])
+@pytest.mark.usefixtures("with_and_without_topic_ids")
 def test_a_topic_recreated_during_a_stall_is_read_from_its_beginning(
     broker, topics, source, start, monkeypatch, n_old
 ):
     # The old records fill whole batches, so whatever follows them stays in the client's queue.
     monkeypatch.setattr(reader.offsets, "BATCH_RECORDS", 50)
-    client = {}
-    if n_old < 100:
-        monkeypatch.setattr(reader, "_STALL_SECONDS", 1)
-        client = {"queued.min.messages": 1}
+    client = {"queued.min.messages": 1} if n_old < 100 else {}
     topics.send(payments(100))
     learner = start(**{"kafka.client": client})
     learner.until(lambda: learner.graded >= n_old)
@@ -108,18 +128,15 @@ def test_a_topic_recreated_during_a_stall_is_read_from_its_beginning(
 
 
 @on_mock
-def test_the_watch_for_a_new_topic_starts_with_the_last_record(topics, source, write_config):
+def test_the_merge_does_not_wait_for_the_client_to_tell_of_an_end(topics, source, write_config):
     topics.send(payments(1))
-    kafka = load_config(write_config(**{"kafka.client": {"fetch.wait.max.ms": 1000}})).kafka
-    with contextlib.closing(clients.consumer(kafka, kafka.group_id)) as consumer:
-        ours = reader.Reader(consumer, {})
-        ours.follow(source, [0], starts_at_end=False)
+    with reading(write_config(**{"kafka.client": {"fetch.wait.max.ms": 1000}})) as ours:
         eventually(lambda: ours.read({}))
 
         assert not ours.unread
 
 
-@on_managed
+@on_kafka
 def test_a_topic_recreated_with_fewer_partitions_holds_nothing_up(broker, topics, start):
     broker.create_topic(topics.name("transactions"), 2)
     topics.send(payments(50), partition=1)
@@ -130,7 +147,7 @@ def test_a_topic_recreated_with_fewer_partitions_holds_nothing_up(broker, topics
     learner.until_graded(70).until(lambda: learner.status.losses.partitions == 1)
 
 
-@on_managed
+@on_kafka
 def test_a_topic_restored_from_a_copy_is_not_learned_again(broker, topics, source, start, caplog):
     a_minute_ago = int(1000 * time.time()) - 60_000
 
@@ -148,7 +165,7 @@ def test_a_topic_restored_from_a_copy_is_not_learned_again(broker, topics, sourc
     assert "Skipped 3 records" in caplog.text
 
 
-@on_managed
+@on_kafka
 def test_a_wrong_timestamp_in_the_old_topic_hides_nothing_of_the_new(broker, topics, source, start):
     topics.send(payments(10), timestamp=int(1000 * time.time()) + 1_800_000)
     start().until_graded(10).stop()
@@ -158,7 +175,7 @@ def test_a_wrong_timestamp_in_the_old_topic_hides_nothing_of_the_new(broker, top
     start().until_graded(15)
 
 
-@on_managed
+@on_kafka
 def test_outputs_go_on_after_their_topic_is_deleted(broker, topics, start):
     topics.send(payments(10))
     learner = start().until_graded(10)
@@ -171,7 +188,7 @@ def test_outputs_go_on_after_their_topic_is_deleted(broker, topics, start):
     assert {score["id"] for score in topics.scores()} >= {f"t{n}" for n in range(10, 20)}
 
 
-@on_managed
+@on_kafka
 def test_an_added_partition_is_read_from_its_beginning(broker, topics, source, start):
     learner = start(kafka={"start": "latest"})
     learner.until(lambda: not learner.wait_reason)
@@ -181,23 +198,13 @@ def test_an_added_partition_is_read_from_its_beginning(broker, topics, source, s
     learner.until_graded(30)
 
 
-@on_managed
+@on_kafka
 def test_aborted_transactions_are_not_learned(topics, source, start):
-    producer = Producer(topics.client | {"transactional.id": topics.group})
-    producer.init_transactions(60)
-
-    def transact(end, first):
-        producer.begin_transaction()
-        for payment in payments(10, first=first):
-            producer.produce(source, encode(payment))
-        producer.flush(60)
-        end(60)
-
-    transact(producer.commit_transaction, 0)
-    transact(producer.abort_transaction, 10)
+    topics.transact(payments(10))
+    topics.transact(payments(10, first=10), is_aborted=True)
     start().until_graded(10).stop()
-    transact(producer.abort_transaction, 20)
-    transact(producer.commit_transaction, 30)
+    topics.transact(payments(10, first=20), is_aborted=True)
+    topics.transact(payments(10, first=30))
 
     learner = start().until_graded(20)
     assert learner.status.losses.records == learner.status.losses.partitions == 0
@@ -253,10 +260,8 @@ def test_a_backlog_on_many_partitions_is_learned_in_order_in_bounded_memory(
 @on_mock
 def test_a_partition_that_holds_too_many_bytes_waits(topics, source, write_config, monkeypatch):
     monkeypatch.setattr(reader, "_MOST_HELD_BYTES", 1000)
-    kafka = load_config(write_config()).kafka
-    with contextlib.closing(clients.consumer(kafka, kafka.group_id)) as consumer:
-        ours = reader.Reader(consumer, {})
-        ours.follow(source, [0], starts_at_end=False)
+    with reading(write_config()) as ours:
+        consumer = ours._consumer
         topics.send(payments(1))
         eventually(lambda: ours.read({}))
 
@@ -296,3 +301,55 @@ def test_fetches_that_fail_quietly_do_not_pass_for_an_idle_topic(
     assert "no answer" in learner.until_waiting("broker_unreachable")
     broker.stop_refusing(FETCH_REQUEST)
     learner.until_graded(20)
+
+
+@on_kafka
+def test_an_idle_topic_that_is_recreated_just_as_long_is_noticed(broker, topics, source, start):
+    topics.send(payments(10))
+    learner = start().until_graded(10)
+    broker.delete_topic(source)
+    topics.send(payments(10, first=10))
+
+    assert learner.until_graded(20).status.losses.partitions == 1
+
+
+@on_kafka
+def test_a_quiet_partition_is_not_fetched_again(broker, topics, start, monkeypatch):
+    monkeypatch.setattr(reader, "_IDLE_SECONDS", 0.3)
+    broker.create_topic(topics.name("transactions"), 3)
+    for number in range(3):
+        topics.send(payments(1, first=number), partition=number)
+    learner = start().until_graded(3)
+    restarted, begin = [], Cursor.start
+    monkeypatch.setattr(Cursor, "start", lambda *a: restarted.append(a) or begin(*a))
+
+    for number in range(3, 6):
+        quiet_until = time.monotonic() + 0.6
+        learner.until(lambda: time.monotonic() > quiet_until)  # noqa: B023
+        topics.send(payments(1, first=number), partition=number % 3)
+        learner.until_graded(number + 1)
+
+    assert not restarted
+
+
+def test_records_that_cannot_be_prepared_stay_unread(topics, source, write_config):
+    asked = []
+
+    def prepare(records):
+        asked.extend(records[:1])
+        if records and len(asked) < 4:
+            raise WaitReason("schema_registry", "It is down.")
+
+    def has_all():
+        try:
+            taken.extend(ours.read({}))
+        except WaitReason:
+            assert ours.positions({})[source][0].offset == 0
+        return len(taken) >= 10
+
+    topics.send(payments(10))
+    with reading(write_config(), prepare) as ours:
+        taken = []
+        eventually(has_all)
+
+    assert [record.offset for record in taken] == list(range(10))

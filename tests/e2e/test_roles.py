@@ -1,52 +1,22 @@
 import collections
 import signal
-import socket
 import threading
 import time
 
 import pytest
 
-from tests.mock_cluster import MockCluster
+from tests.e2e.roles import Deployment
 from tests.service.samples import payments
 
 pytestmark = pytest.mark.long
 
 PROBE = {"id": "probe", "amount": 260, "age": 40, "country": "DE"}
-ADMIN = {"Authorization": "Bearer admin-key"}
-
-
-class Cluster:
-    """One learner, on a port that outlives it, and scorers by name."""
-
-    def __init__(self, launch, write_config, session_ms):
-        self._launch, self._write_config = launch, write_config
-        with socket.create_server(("127.0.0.1", 0)) as listener:
-            self._port = listener.getsockname()[1]
-        self.sections = {
-            "kafka.client": {"session.timeout.ms": session_ms, "heartbeat.interval.ms": 500}
-        }
-
-    def start(self, name, wait=True, **sections):
-        role = "learner" if name == "learner" else "scorer"
-        own = {
-            "state": {"directory": name, "checkpoint_seconds": 0.5},
-            "scorer": {"learner_url": f"http://127.0.0.1:{self._port}", "api_key": "admin-key"},
-        }
-        if role == "learner":
-            own["http"] = {"admin_keys": ["admin-key"]}
-        config = self._write_config(f"{name}.toml", **own | self.sections | sections)
-        port = self._port if role == "learner" else 0
-        running = self._launch("serve", "--config", config, "--role", role, port=port)
-        if wait:
-            running.ready().http.headers.update(ADMIN)
-        return running
 
 
 @pytest.fixture
 def cluster(launch, write_config, topics):
     topics.broker.create_topic(topics.name("transactions"), 4)
-    # The mock holds each rebalance for the whole session, and the others refuse one under 6 s.
-    return Cluster(launch, write_config, 3000 if isinstance(topics.broker, MockCluster) else 6000)
+    return Deployment(launch, write_config)
 
 
 def probe(service):

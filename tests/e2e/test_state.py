@@ -1,10 +1,8 @@
 """A state folder that is lost, damaged, full, someone else's, or from another config."""
 
-import contextlib
 import shutil
 
 import pytest
-from confluent_kafka import TopicPartition
 
 from csarf.errors import InputError
 from csarf_service.state import ledger_store
@@ -12,19 +10,12 @@ from csarf_service.waiting import WaitReason
 from csarf_service.worker.commands import SetPaused
 from tests.e2e.harness import files_limited_to
 from tests.service.samples import payments
-from tests.waiting import eventually
 
 OFTEN = {"checkpoint_seconds": 0.1, "dedupe_ids": 0}
 LATE = {"labels": {"missing": "ignore"}}
 
 on_mock = pytest.mark.brokers("mock")
 with_and_without_labels = pytest.mark.parametrize("sections", [{}, LATE], ids=["inline", "late"])
-
-
-def committed(topics):
-    partition = TopicPartition(topics.name("transactions"), 0)
-    with contextlib.closing(topics.consumer()) as consumer:
-        return consumer.committed([partition], 30)[0]
 
 
 def checkpoints(tmp_path):
@@ -35,40 +26,6 @@ def damage(path):
     data = bytearray(path.read_bytes())
     data[len(data) // 2] ^= 1
     path.write_bytes(data)
-
-
-def test_a_second_learner_is_refused_unless_it_takes_over(tmp_path, topics, learner_of):
-    other = {"state": OFTEN | {"directory": "other"}}
-    topics.send(payments(50))
-    first = learner_of(state=OFTEN).until(lambda: committed(topics).offset == 50)
-    first_id = committed(topics).metadata
-
-    with pytest.raises(InputError, match="--take-over"):
-        learner_of(**other).until_graded(50)
-    assert not list((tmp_path / "other").iterdir())
-    assert len(topics.scores()) == 50
-
-    second = learner_of(take_over=True, **other).until_graded(50)
-    second.until(lambda: committed(topics).metadata != first_id)
-    with pytest.raises(InputError, match="Another learner has taken over"):
-        first.until(lambda: False)
-    second.stop()
-    learner_of(**other).until_graded(50)
-
-
-@on_mock
-def test_a_lost_state_folder_is_refused_until_serve_takes_over(
-    tmp_path, topics, learner_of, launch, serve
-):
-    topics.send(payments(50))
-    learner_of().until_graded(50).stop()
-    eventually(lambda: committed(topics).offset == 50)
-    shutil.rmtree(tmp_path / "state")
-
-    refused = launch("serve", "--config", tmp_path / "csarf.toml")
-    assert refused.process.wait(120) == 2
-    assert "the state folder was lost" in refused.log
-    serve("--take-over").until_graded(50)
 
 
 @on_mock
@@ -144,16 +101,16 @@ def test_zeroed_pages_in_the_ledger_stop_the_service_and_name_the_file(
 @on_mock
 def test_learning_waits_for_a_full_disk_and_then_resumes(tmp_path, topics, learner_of):
     topics.send(payments(50))
-    learner = learner_of(state=OFTEN).until(lambda: committed(topics).offset == 50)
+    learner = learner_of(state=OFTEN).until(lambda: topics.committed().offset == 50)
     saved = checkpoints(tmp_path)
     topics.send(payments(50, first=50))
     with files_limited_to(1000):
         detail = learner.until_waiting("disk")
     assert "Can't write a checkpoint" in detail
     assert sorted((tmp_path / "state").glob("checkpoint-*")) == saved
-    assert committed(topics).offset == 50
+    assert topics.committed().offset == 50
 
-    learner.until(lambda: committed(topics).offset == 100)
+    learner.until(lambda: topics.committed().offset == 100)
     assert learner_of().graded == 100
 
 

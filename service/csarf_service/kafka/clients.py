@@ -11,6 +11,8 @@ from confluent_kafka.admin import AdminClient
 
 from csarf.errors import InputError
 from csarf_service.config import Kafka
+from csarf_service.config.broker import CONSUMER_SETTINGS, PRODUCER_SETTINGS
+from csarf_service.kafka import client_log
 
 Client = TypeVar("Client")
 
@@ -22,20 +24,12 @@ _CLOSE_SECONDS = 2
 log = logging.getLogger(__name__)
 
 
-def consumer(kafka: Kafka, group_id: str) -> Consumer:
-    tuning = {
-        "fetch.wait.max.ms": 50,
-        "fetch.queue.backoff.ms": 10,
-        "queued.max.messages.kbytes": 16_384,
-        "session.timeout.ms": 10_000,  # how long a killed scorer's partitions wait
-    }
+def consumer(kafka: Kafka, group_id: str, **tuning: Any) -> Consumer:
+    # fetch.wait.max.ms keeps its 500. Less would cancel reads from tiered storage before Kafka 3.8.
+    tuning = {"fetch.queue.backoff.ms": 10, "queued.max.messages.kbytes": 16_384} | tuning
     required = {
         "group.id": group_id,
-        "enable.auto.commit": False,
-        "enable.auto.offset.store": False,
-        "auto.offset.reset": "error",
-        "isolation.level": "read_committed",
-        "enable.partition.eof": True,
+        **CONSUMER_SETTINGS,
         "on_commit": _commit_reporter(group_id),
     }
     return _build(Consumer, kafka, tuning, required)
@@ -56,22 +50,28 @@ def _commit_reporter(group_id: str) -> Callable[..., None]:
 
 
 def close(client: Consumer) -> None:
+    finish_or_abandon(client.close)
+
+
+def finish_or_abandon(work: Callable[[], None]) -> None:
     """Lets the last commit out, but won't wait for a broker that is gone."""
-    closing = threading.Thread(target=client.close, daemon=True)
-    closing.start()
-    closing.join(_CLOSE_SECONDS)
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    thread.join(_CLOSE_SECONDS)
 
 
 def producer(kafka: Kafka, on_failure: Callable[..., None] | None, **tuning: Any) -> Producer:
     """`flush` says nothing of failures: without `on_failure`, each message needs `on_delivery`."""
-    required: dict[str, Any] = {"enable.idempotence": True}
+    required: dict[str, Any] = dict(PRODUCER_SETTINGS)
     if on_failure:
         required |= {"on_delivery": on_failure, "delivery.report.only.error": True}
     defaults = {"partitioner": "murmur2_random", "batch.size": BATCH_BYTES}
     return _build(Producer, kafka, defaults | tuning, required)
 
 
-def admin(kafka: Kafka, on_error: Callable[..., None], **tuning: Any) -> AdminClient:
+def admin(kafka: Kafka, on_error: Callable[..., None]) -> AdminClient:
+    # It hangs up on a silent broker after this time, and then asks another.
+    tuning = {"socket.timeout.ms": 1000 * REQUEST_SECONDS}
     return _build(AdminClient, kafka, tuning, {"error_cb": on_error})
 
 
@@ -84,11 +84,15 @@ def _build(
     settings = {
         "client.id": "csarf",
         "reconnect.backoff.max.ms": 2000,
-        "log_level": 2,  # the service reports outages itself, once and not on every retry
+        # Azure's load balancers silently drop a connection that is idle for 240 seconds.
+        "socket.keepalive.enable": True,
+        "connections.max.idle.ms": 180_000,
+        "metadata.max.age.ms": 180_000,
+        "log_level": 4,  # warnings and errors; `debug` raises it
         **tuning,
         **{key: value.get_secret_value() for key, value in kafka.client.items()},
         "bootstrap.servers": kafka.bootstrap_servers,
-        "logger": logging.getLogger("librdkafka"),
+        "logger": client_log.logger,
         **required,
     }
     try:

@@ -1,7 +1,8 @@
-"""The learner's place in one partition, and whether that partition is still the one it was."""
+"""A reader's place in one partition, and whether that partition is still the one it was."""
 
 import logging
 import time
+from collections.abc import Callable
 from typing import Literal
 
 from confluent_kafka import KafkaError
@@ -11,9 +12,6 @@ from csarf_service.core.merge import Held
 from csarf_service.core.messages import Partition, Position, Record
 from csarf_service.kafka.losses import Losses
 from csarf_service.kafka.offsets import name
-
-# The client hides a topic's deletion. All that shows is its pause of half a second after an error.
-_SUSPICIOUS_SILENCE_SECONDS = 0.4
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +24,8 @@ State = Literal[
     "reading",
     "at_end",
 ]
+# From the old position and the topic's id, which is empty if it isn't known.
+NextIncarnation = Callable[[Position, str], int]
 
 
 class Cursor:
@@ -34,36 +34,55 @@ class Cursor:
         self.state: State = "unplaced"
         self.heard_at = 0.0
         self.error: KafkaError | None = None  # until a fetch works again
+        self._is_in_doubt = False
         self._n_skipped = 0
 
     @property
     def is_fetching(self) -> bool:
         return self.state in ("checking", "reading", "at_end")
 
-    def place(self, first: int, end: int, losses: Losses) -> None:
+    def is_of_another(self, topic_id: str) -> bool:
+        return bool(topic_id) and self.position.topic_id not in ("", topic_id)
+
+    def place(
+        self, span: tuple[int, int], topic_id: str, losses: Losses, incarnation: NextIncarnation
+    ) -> None:
         """Fit the position to the offsets that the partition has now."""
-        position = self.position
-        if self.state == "replaced" or position.offset > end:
-            losses.note_replaced(self.partition, position.offset)
+        position, (first, end) = self.position, span
+        if self.state == "replaced" or position.offset > end or self.is_of_another(topic_id):
+            if position.offset:
+                losses.note_replaced(self.partition, position.offset)
             last_stamp = position.landmark[1] if position.landmark else position.skips_before
             if last_stamp > 1000 * time.time():  # a producer's mistake, which would skip all
                 last_stamp = 0
-            self.position = Position(first, None, position.incarnation + 1, last_stamp)
+            self.position = Position(first, None, incarnation(position, topic_id), last_stamp)
         elif position.offset < first:
             losses.note_gap(self.partition, position.offset, first)
             position.offset, position.landmark = first, None
         elif position.landmark and position.landmark[0] < first:
             position.landmark = None
+        self.position.topic_id = topic_id or self.position.topic_id
         self.state = "parked"
 
     def start(self, now: float) -> int:
         """The offset to fetch from."""
-        self.state, self.heard_at = "checking", now
+        self.state, self.heard_at, self._is_in_doubt = "checking", now, False
         return self.position.landmark[0] if self.position.landmark else self.position.offset
+
+    def doubt(self) -> None:
+        """Have it check its landmark before it takes another record."""
+        if self.state != "checking" and self.position.landmark:
+            self._is_in_doubt = True
+
+    def park(self) -> None:
+        if self.is_fetching:
+            self.state = "parked"
 
     def take(self, records: list[Record], now: float) -> list[Record]:
         """Those that come next. The position moves past them."""
         position, first, last = self.position, records[0], records[-1]
+        if self._is_in_doubt:
+            self.park()
         is_gapless = last.offset - position.offset + 1 == len(records)
         if not (self.state == "reading" and first.offset == position.offset and is_gapless):
             if len(records) > 1:
@@ -76,8 +95,7 @@ class Cursor:
             record.incarnation = position.incarnation
         return records
 
-    def reach_end(self, offset: int, since: float) -> None:
-        """`since` is the earliest that the client can have heard of it."""
+    def reach_end(self, offset: int, now: float) -> None:
         if not self.is_fetching:
             return
         if self.state == "checking" and offset < self.position.offset:
@@ -85,31 +103,20 @@ class Cursor:
             return
         # Transaction markers take offsets too, but are never delivered.
         self.position.offset = max(self.position.offset, offset)
-        if self.state != "at_end":  # or a new topic's end would hide the silence before it
-            self.heard_at = since
-        self.state, self.error = "at_end", None
+        self.state, self.heard_at, self.error = "at_end", now, None
         self._tell_of_skipped()
 
     def merged(self, held: Held | None) -> Position:
         """The position before the records that were read and not yet processed."""
-        if held:
-            return Position(held.offset, (held.offset, held.stamp), held.incarnation)
-        return replace(self.position)
+        if not held:
+            return replace(self.position)
+        topic_id = self.position.topic_id if held.incarnation == self.position.incarnation else ""
+        return Position(held.offset, (held.offset, held.stamp), held.incarnation, 0, topic_id)
 
     def _admits(self, record: Record, now: float) -> bool:
         position, landmark = self.position, self.position.landmark
-        if (
-            self.state == "at_end"
-            and landmark
-            and now - self.heard_at > _SUSPICIOUS_SILENCE_SECONDS
-        ):
-            self.state = "parked"
-        elif (
-            self.is_fetching
-            and landmark
-            and landmark[0] == record.offset
-            and landmark[1] != record.stamp
-        ):
+        is_at_landmark = self.is_fetching and landmark and landmark[0] == record.offset
+        if is_at_landmark and landmark != (record.offset, record.stamp):
             self.state = "replaced"
         if not self.is_fetching:
             return False

@@ -1,13 +1,13 @@
 """One deployment to an output topic. Scores and served records carry their writer's group."""
 
 import logging
-import threading
 import time
 from collections.abc import Iterator
 
 from csarf.errors import InputError
 from csarf_service.config import Kafka
 from csarf_service.kafka.inspector import Inspector
+from csarf_service.kafka.periodic import Periodic
 from csarf_service.waiting import WaitReason
 
 WATCH_SECONDS = 60
@@ -42,21 +42,16 @@ class DeploymentWatch:
 
     def __init__(self, kafka: Kafka, take_over: bool) -> None:
         self._kafka, self._take_over, self._started_at = kafka, take_over, time.time()
-        self._due: float | None = None
-        self._looking = threading.Thread()
+        self._looks = Periodic(self._tell_of_others, WATCH_SECONDS)
 
-    def check(self, is_new_group: bool) -> None:
-        """Only a newcomer is refused, so that it can never keep the first from restarting."""
-        if self._due is None:
-            if is_new_group and not self._take_over and (found := [*other_writers(self._kafka)]):
-                advice = "If this one replaces it, stop it and start once with --take-over."
-                raise InputError(" ".join([*found, advice]))
-        elif time.monotonic() < self._due or self._looking.is_alive():
-            return
-        else:  # on a thread, since learning mustn't wait for it
-            self._looking = threading.Thread(target=self._tell_of_others, daemon=True)
-            self._looking.start()
-        self._due = time.monotonic() + WATCH_SECONDS
+    def require_no_other(self) -> None:
+        """Only for a new group, so that a newcomer can never keep the first from restarting."""
+        if not self._take_over and (found := [*other_writers(self._kafka)]):
+            advice = "If this one replaces it, stop it and start once with --take-over."
+            raise InputError(" ".join([*found, advice]))
+
+    def keep(self) -> None:
+        self._looks.poll()
 
     def inherits(self, timestamp: float) -> bool:
         """Whether a record that another group served at this time is now this one's to learn."""

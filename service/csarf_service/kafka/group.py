@@ -1,13 +1,14 @@
-"""Asking where a consumer group has got to, without joining it."""
+"""A consumer group's offsets, without joining it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from confluent_kafka import KafkaError, KafkaException, TopicPartition
 
 from csarf_service.config import Kafka
-from csarf_service.core.messages import Partition
-from csarf_service.kafka import clients, errors
+from csarf_service.core.messages import Partition, Position
+from csarf_service.kafka import clients, commits, errors
 from csarf_service.kafka.clients import REQUEST_SECONDS
+from csarf_service.kafka.commits import Commit, Holder
 
 
 class Group:
@@ -21,7 +22,7 @@ class Group:
         self.name, self._consumer = name, clients.consumer(kafka, name)
         self._refusal: KafkaError | None = None
 
-    def commits(self, partitions: Iterable[Partition]) -> dict[Partition, TopicPartition]:
+    def commits(self, partitions: Iterable[Partition]) -> dict[Partition, Commit]:
         """Those of the partitions for which the group has an offset."""
         action = f"read the offsets of the group {self.name!r}"
         asked = [TopicPartition(*key) for key in partitions]
@@ -35,10 +36,19 @@ class Group:
         for commit in found:
             if commit.error:
                 raise errors.wait_reason(action, commit.error)
-        return {(commit.topic, commit.partition): commit for commit in found if commit.offset >= 0}
+        return {(c.topic, c.partition): commits.decode(c) for c in found if c.offset >= 0}
 
-    def offsets(self, partitions: Iterable[Partition]) -> dict[Partition, int]:
-        return {key: commit.offset for key, commit in self.commits(partitions).items()}
+    def commit(self, positions: Mapping[Partition, Position], holder: Holder) -> None:
+        """Kafka wants the right to read each topic too, so a failure names them."""
+        offsets = commits.encode(positions, holder)
+        try:
+            answers = self._consumer.commit(offsets=offsets, asynchronous=False)
+            failures = {answer.topic: answer.error for answer in answers if answer.error}
+        except KafkaException as error:
+            failures = {topic: error.args[0] for topic, _ in positions}
+        if failures:
+            action = f"commit {' and '.join(map(repr, failures))} to the group {self.name!r}"
+            raise errors.wait_reason(action, next(iter(failures.values())))
 
     def close(self) -> None:
         clients.close(self._consumer)

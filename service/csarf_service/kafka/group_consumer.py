@@ -2,137 +2,136 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
-from csarf_service.config import Kafka
-from csarf_service.core.messages import Partition, Record
-from csarf_service.kafka import clients, errors, offsets
-from csarf_service.kafka.group import Group
-from csarf_service.kafka.losses import Losses
+from csarf_service.config import Config
+from csarf_service.core.messages import Partition, Position
+from csarf_service.kafka import acls, clients, commits, errors, offsets
+from csarf_service.kafka.cursor import Cursor
+from csarf_service.kafka.handover import Handover
+from csarf_service.kafka.periodic import Periodic
+from csarf_service.kafka.reader import Prepare, Reader
+from csarf_service.kafka.topic_ids import shared_incarnation
+from csarf_service.kafka.topics import TOPICS_SECONDS, Topic, Topics
 from csarf_service.waiting import WaitReason
+
+_MEMBER = {
+    # An added partition shows at a refresh, and the others hear of it at their next heartbeat.
+    "topic.metadata.refresh.interval.ms": 3000,
+    "heartbeat.interval.ms": 1000,
+    "session.timeout.ms": 10_000,  # how long a killed scorer's partitions wait
+}
 
 log = logging.getLogger(__name__)
 
 
-class GroupConsumer:
+class GroupConsumer(Reader):
     """`drain` returns once the broker has the outputs of all that was read, or raises."""
 
-    def __init__(self, kafka: Kafka, drain: Callable[[], None]) -> None:
-        self.losses = Losses()
-        self._kafka, self._drain = kafka, drain
-        self._consumer = clients.consumer(kafka, kafka.scorers_group_id)
-        self._learner = Group(kafka, kafka.group_id)
-        self._scorers = Group(kafka, kafka.scorers_group_id)
-        self._numbers: Sequence[int] = ()
-        self._next: dict[Partition, int] = {}
-        self._has_uncommitted = self._is_unplaced = False
-        self._last_error: KafkaError | None = None
+    def __init__(self, config: Config, drain: Callable[[], None], prepare: Prepare) -> None:
+        kafka = config.kafka
+        self._config, self._drain, self._topics = config, drain, Topics(kafka)
+        consumer = clients.consumer(kafka, kafka.scorers_group_id, **_MEMBER)
+        super().__init__(consumer, self._topics, shared_incarnation, prepare)
+        self._handover = Handover(kafka, consumer, self._topics)
+        self._looks, self._has_joined = Periodic(self._look, TOPICS_SECONDS), False
+        self._given: list[Partition] = []  # by the group, and without a cursor yet
+        self._committed: dict[Partition, Position] = {}
+        self._former: dict[Partition, Cursor] = {}
+        self._group_error: KafkaError | None = None
+        self._group_error_at = 0.0
 
-    def follow(self, numbers: Sequence[int]) -> None:
-        if not self._numbers:
+    def follow_topics(self) -> None:
+        name = self._config.kafka.transactions_topic
+        if not self._has_joined:
+            self._look()
             self._consumer.subscribe(
-                [self._kafka.transactions_topic],
-                on_assign=self._take_up,
-                on_revoke=self._hand_over,
-                on_lost=self._forget,
+                [name], on_assign=self._take_up, on_revoke=self._hand_over, on_lost=self._forget
             )
-        self._numbers = numbers
+            self._has_joined = True
+        elif topic := self._looks.poll():
+            self._ids.compare(name, topic.id, self._cursors.values())
+        if self._given:
+            self._make_cursors()
 
-    def read(self) -> list[Record]:
-        if self._is_unplaced:
-            self._place()
-        messages = self._consumer.consume(offsets.BATCH_RECORDS, offsets.WAIT_SECONDS)
-        # After a rebalance within that call, each partition's owner chooses where to read from.
-        ours = set() if self._is_unplaced else self._assigned()
-        records = []
-        for key, run, failures in offsets.runs(messages, time.time()):
-            for error in filter(None, map(Message.error, failures)):
-                self._handle(error)
-            if run and key in ours:
-                records += run
-                self._next[key] = run[-1].offset + 1
-        if records:
-            self._has_uncommitted, self._last_error = True, None
-        elif self._last_error:
-            kafka = self._kafka
+    def require_all_readable(self) -> None:
+        self._looks.require_an_answer(since=self.heard_at)
+        if self._group_error and self._group_error_at > self.heard_at:
+            kafka = self._config.kafka
             action = f"read {kafka.transactions_topic!r} in the group {kafka.scorers_group_id!r}"
-            raise errors.wait_reason(action, self._last_error)
-        return records
+            raise errors.wait_reason(action, self._group_error)
+        super().require_all_readable()
+
+    def idle(self) -> None:
+        """While it can't score. A member that doesn't poll holds up each rebalance for minutes."""
+        self.pause()
+        if self._has_joined:
+            for message in self._consumer.consume(offsets.BATCH_RECORDS, 0):
+                if message.error():
+                    self._handle(message, time.monotonic())
 
     def commit(self, wait: bool = False) -> None:
-        if self._has_uncommitted and self._next:
+        positions = {key: cursor.merged(None) for key, cursor in self._cursors.items()}
+        if positions and positions != self._committed:
             self._drain()
-            self._send(self._next, wait)
-        self._has_uncommitted = False
-
-    def lag(self) -> dict[str, int]:
-        lag = sum(offsets.lag(self._consumer, key, offset) for key, offset in self._next.items())
-        return {self._kafka.transactions_topic: lag}
+            self._send(positions, wait)
+            self._committed = positions
 
     def close(self) -> None:
         """Commits, and leaves the group so that the others needn't wait for a timeout."""
         clients.close(self._consumer)
-        self._learner.close()
-        self._scorers.close()
+        self._handover.close()
 
-    def _handle(self, error: KafkaError) -> None:
-        if error.fatal():
-            raise KafkaException(error)
+    def _look(self) -> Topic:
+        name = self._config.kafka.transactions_topic
+        self._topics.ensure([t for t in acls.topics(self._config, "scorer") if t != name])
+        return self._topics.look_at([name])[name]
+
+    def _make_cursors(self) -> None:
+        committed, new = self._handover.starts()
+        if new and not committed and self._config.kafka.start == "latest":
+            self._send(new, wait=True)  # or the other members would take theirs for added ones
+        for key, position in (new | committed).items():
+            former = self._former.get(key)
+            if former and key in new and former.is_of_another(position.topic_id):
+                position = former.position  # the offsets went with the old topic, and this tells
+            if key in self._given:
+                self._cursors[key] = Cursor(key, position)
+        self._given, self._former = [], {}
+        if new:
+            self._send({key: c.position for key, c in self._cursors.items()}, wait=True)
+
+    def _fetch(self, starts: Mapping[Partition, int]) -> None:
+        """A member can only replace its whole assignment."""
+        fetching = {key: cursor for key, cursor in self._cursors.items() if cursor.is_fetching}
+        if starts or fetching.keys() != self._assigned:
+            now = time.monotonic()
+            self._consumer.assign([TopicPartition(*k, c.start(now)) for k, c in fetching.items()])
+            self._assigned = set(fetching)
+
+    def _handle(self, message: Message, now: float) -> None:
+        error = message.error()
+        assert error
         if error.code() == KafkaError._PARTITION_EOF:
-            self._last_error = None
-        elif error.code() == KafkaError._AUTO_OFFSET_RESET:  # no commit yet, or one out of range
-            self._is_unplaced = True
-        else:
-            self._last_error = error
+            self._group_error = None
+        elif offsets.partition_of(message) not in self._cursors:
+            self._group_error, self._group_error_at = error, now
+        super()._handle(message, now)
 
-    def _place(self) -> None:
-        self.commit()
-        ours = self._assigned()
-        spans = {key: offsets.span(self._consumer, key) for key in ours}
-        starts = self._first_offsets({key: end for key, (_, end) in spans.items()}) | self._next
-        for key, (first, end) in spans.items():
-            offset = starts.get(key, first)
-            if offset < first:
-                self.losses.note_gap(key, offset, first)
-            elif offset > end:
-                self.losses.note_replaced(key, offset)
-            self._next[key] = offset if first <= offset <= end else first
-        if ours:
-            self._consumer.assign([TopicPartition(*key, self._next[key]) for key in ours])
-        self._is_unplaced, self._has_uncommitted = False, True
-
-    def _assigned(self) -> set[Partition]:
-        return {(p.topic, p.partition) for p in self._consumer.assignment()}
-
-    def _first_offsets(self, ends: dict[Partition, int]) -> dict[Partition, int]:
-        """The group's own, or those of the single process that it replaces if they are later."""
-        kafka = self._kafka
-        partitions = [(kafka.transactions_topic, number) for number in self._numbers]
-        starts = self._learner.offsets(partitions)
-        if commits := self._scorers.offsets(partitions):
-            # One past the end dates from before the topic was replaced.
-            starts = {key: offset for key, offset in starts.items() if offset <= ends.get(key, 0)}
-            return starts | {key: max(own, starts.get(key, 0)) for key, own in commits.items()}
-        if not starts and kafka.start == "latest":
-            starts = {key: offsets.span(self._consumer, key)[1] for key in partitions}
-        if starts:  # for every partition, or the other members would take theirs for new ones
-            self._send(starts, wait=True)
-        return starts
-
-    def _send(self, positions: dict[Partition, int], wait: bool) -> None:
-        commits = [TopicPartition(*key, offset) for key, offset in positions.items()]
+    def _send(self, positions: Mapping[Partition, Position], wait: bool) -> None:
         try:
-            self._consumer.commit(offsets=commits, asynchronous=not wait)  # type: ignore[call-overload]
+            self._consumer.commit(offsets=commits.encode(positions), asynchronous=not wait)  # type: ignore[call-overload]
         except KafkaException as error:
             log.warning("No commit, so some may be scored twice: %s", error.args[0].str())
 
     def _take_up(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
-        self._is_unplaced, self._last_error = bool(partitions), None
+        consumer.assign([])  # until it is known where to start
+        self._given, self._group_error = [(p.topic, p.partition) for p in partitions], None
 
     def _hand_over(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
-        self._has_uncommitted = True  # an earlier commit may have failed
+        self._committed = {}  # an earlier commit may have failed
         try:
             self.commit(wait=True)
         except WaitReason as wait_reason:
@@ -140,4 +139,5 @@ class GroupConsumer:
         self._forget(consumer, partitions)
 
     def _forget(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
-        self._next.clear()
+        self._former |= self._cursors
+        self._cursors, self._assigned, self._given = {}, set(), []

@@ -1,96 +1,89 @@
-"""Reading every partition of some topics from saved positions, outside any consumer group."""
+"""Reading partitions from known positions, for the learner and the scorers alike."""
 
-import copy
+import contextlib
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from csarf.engine.join.merge import LOOKAHEAD
 from csarf_service.core.merge import Held
-from csarf_service.core.messages import Partition, Position, Positions, Record
+from csarf_service.core.messages import Partition, Record
 from csarf_service.kafka import errors, offsets
-from csarf_service.kafka.cursor import Cursor
+from csarf_service.kafka.cursor import Cursor, NextIncarnation
 from csarf_service.kafka.losses import Losses
+from csarf_service.kafka.topic_ids import TopicIds
+from csarf_service.kafka.topics import Topics
+from csarf_service.waiting import WaitReason
+
+# Called before records are taken. While it raises a WaitReason, the positions stay before them.
+Prepare = Callable[[Sequence[Record]], None]
 
 _MOST_HELD_RECORDS = 200_000  # read ahead of other partitions, in all
 _MOST_HELD_BYTES = 128 * 2**20
-_STALL_SECONDS = 5  # long enough for a topic to be recreated and refilled
 _SILENT_SECONDS = 15
-_IDLE_SECONDS = 30  # a fetch that keeps failing, or a new topic as long as the old, looks idle
+_IDLE_SECONDS = 30  # a fetch that keeps failing looks idle
 
 
 class Reader:
-    def __init__(self, consumer: Consumer, saved: Positions, outputs: Sequence[str] = ()) -> None:
-        self.losses, self._outputs = Losses(), outputs
-        self._consumer, self._saved = consumer, copy.deepcopy(saved)
+    def __init__(
+        self,
+        consumer: Consumer,
+        topics: Topics,
+        incarnation: NextIncarnation,
+        prepare: Prepare,
+        outputs: Sequence[str] = (),
+    ) -> None:
+        self.losses, self.heard_at = Losses(), 0.0  # when the last record came
+        self._consumer, self._ids = consumer, TopicIds(topics)
+        self._incarnation, self._prepare, self._outputs = incarnation, prepare, outputs
         self._cursors: dict[Partition, Cursor] = {}
         self._assigned: set[Partition] = set()
-        self._read_at = self._drained_at = time.monotonic()
+        self._unprepared: list[Record] = []
 
     @property
     def unread(self) -> set[Partition]:
         return {key for key, cursor in self._cursors.items() if cursor.state != "at_end"}
 
-    def knows(self, topic: str) -> bool:
-        return topic in self._saved
-
-    def start_at(self, starts: Mapping[Partition, int]) -> None:
-        for (topic, number), offset in starts.items():
-            self._saved.setdefault(topic, {})[number] = Position(offset)
-
-    def follow(self, topic: str, numbers: Sequence[int], starts_at_end: bool) -> None:
-        """Take up those of these partitions that aren't being read."""
-        saved = self._saved.get(topic, {})
-        starts = {}
-        for number in numbers:
-            if number not in saved:
-                first, end = offsets.span(self._consumer, (topic, number))
-                # A partition that was added later holds nothing from before the start.
-                starts[number] = Position(end if starts_at_end and not saved else first)
-        saved = self._saved[topic] = saved | starts
-        for number in numbers:
-            self._cursors.setdefault((topic, number), Cursor((topic, number), saved[number]))
-        for key, cursor in list(self._cursors.items()):
-            if key[0] == topic and key[1] not in numbers:  # recreated with fewer partitions
-                cursor.state = "replaced"
-                cursor.place(0, 0, self.losses)
-                saved[key[1]] = self._cursors.pop(key).position
-                self._unassign(key)
-
     def read(self, held: Mapping[Partition, Held]) -> list[Record]:
         """The next records. Partitions that are far ahead of the rest are left to wait."""
+        if self._unprepared:
+            self._prepare(self._unprepared)
+            self._unprepared = []
         self._steer(held)
-        asked_at = time.monotonic()
         messages = self._consumer.consume(offsets.BATCH_RECORDS, offsets.WAIT_SECONDS)
-        records, arrived, now = [], time.time(), time.monotonic()
-        if now - self._read_at > _STALL_SECONDS:  # the client fetched on, from whatever topic
-            for stale in self._cursors.values():
-                if stale.state in ("checking", "reading"):
-                    stale.state = "parked"
-        self._read_at = now
-        for key, run, failures in offsets.runs(messages, arrived, self._outputs):
+        runs, now = list(offsets.runs(messages, time.time(), self._outputs)), time.monotonic()
+        for topic in {key[0] for key, run, _ in runs if run}:
+            self._ids.before_taking(topic, self._cursors.values(), now)
+            self.heard_at = now
+        fetched = [record for _, run, _ in runs for record in run]
+        try:
+            self._prepare(fetched)
+        except WaitReason:
+            self._unprepared = fetched
+            self.pause()
+            raise
+        records = []
+        for key, run, failures in runs:
             for message in failures:
-                self._handle(message)
+                self._handle(message, now)
             if run and (cursor := self._cursors.get(key)):
                 records += cursor.take(run, now)
         if len(messages) < offsets.BATCH_RECORDS:  # or an answer may be further back in the queue
-            self._note_ends()
+            self._note_ends(now)
             self._recheck_the_quiet(now)
-            self._drained_at = asked_at
         return records
 
+    def pause(self) -> None:
+        """Until the next `read`, which fetches again whatever wasn't taken."""
+        for cursor in self._cursors.values():
+            cursor.park()
+        self._fetch({})
+
     def require_all_readable(self) -> None:
-        """One partition that can't be read holds up the merge of all."""
         for key, cursor in self._cursors.items():
             if cursor.error and cursor.state != "parked":  # which has records in hand
                 raise errors.wait_reason(f"read {offsets.name(key)}", cursor.error)
-
-    def positions(self, held: Mapping[Partition, Held]) -> Positions:
-        positions = {topic: dict(saved) for topic, saved in self._saved.items()}
-        for (topic, number), cursor in self._cursors.items():
-            positions[topic][number] = cursor.merged(held.get((topic, number)))
-        return positions
 
     def lag(self, held: Mapping[Partition, Held]) -> dict[str, int]:
         """Records not processed yet, by topic."""
@@ -109,25 +102,37 @@ class Reader:
             for key, waiting in held.items()
             if waiting.n_records > LOOKAHEAD  # which the merge needs, however large they are
         }
-        for key, cursor in self._cursors.items():
-            if cursor.is_fetching and fullness.get(key, 0) > 1:
-                cursor.state = "parked"
-            if not cursor.is_fetching:
-                self._unassign(key)
-            if cursor.state in ("unplaced", "replaced"):
-                cursor.place(*offsets.span(self._consumer, key), self.losses)
-        for key, cursor in self._cursors.items():
-            if cursor.state == "parked" and fullness.get(key, 0) < 0.5:
-                offset = cursor.start(time.monotonic())
-                self._consumer.incremental_assign([TopicPartition(*key, offset)])
-                self._assigned.add(key)
+        for key in fullness:
+            if fullness[key] > 1 and key in self._cursors:
+                self._cursors[key].park()
+        self._fetch({})
+        unplaced = [c for c in self._cursors.values() if c.state in ("unplaced", "replaced")]
+        for topic in {cursor.partition[0] for cursor in unplaced}:
+            self._place(topic, [cursor for cursor in unplaced if cursor.partition[0] == topic])
+        parked = (key for key, cursor in self._cursors.items() if cursor.state == "parked")
+        now = time.monotonic()
+        self._fetch({k: self._cursors[k].start(now) for k in parked if fullness.get(k, 0) < 0.5})
 
-    def _unassign(self, key: Partition) -> None:
-        if key in self._assigned:
-            self._consumer.incremental_unassign([TopicPartition(*key)])
-            self._assigned.remove(key)
+    def _place(self, topic: str, cursors: Sequence[Cursor]) -> None:
+        topic_id = self._ids.current(topic)
+        spans = [offsets.span(self._consumer, cursor.partition) for cursor in cursors]
+        if self._ids.current(topic) in (topic_id, ""):  # or the spans may be of either topic
+            for cursor, span in zip(cursors, spans, strict=True):
+                cursor.place(span, topic_id, self.losses, self._incarnation)
 
-    def _handle(self, message: Message) -> None:
+    def _fetch(self, starts: Mapping[Partition, int]) -> None:
+        """Start these, and stop those whose cursors no longer fetch.
+
+        The client's `pause` won't do: `resume` can skip what was fetched but never consumed.
+        """
+        fetching = {key for key, cursor in self._cursors.items() if cursor.is_fetching}
+        if stops := self._assigned - fetching:
+            self._consumer.incremental_unassign([TopicPartition(*key) for key in stops])
+        if starts:
+            self._consumer.incremental_assign([TopicPartition(*k, at) for k, at in starts.items()])
+        self._assigned = fetching
+
+    def _handle(self, message: Message, now: float) -> None:
         cursor, error = self._cursors.get(offsets.partition_of(message)), message.error()
         assert error
         if error.fatal():
@@ -135,26 +140,33 @@ class Reader:
         if not (cursor and cursor.is_fetching):
             return
         if error.code() == KafkaError._PARTITION_EOF:
-            # It may have waited in the queue, ever since that was last found empty.
-            cursor.reach_end(message.offset() or 0, self._drained_at)
+            cursor.reach_end(message.offset() or 0, now)
             return
         cursor.state = "unplaced"
-        if error.code() != KafkaError._AUTO_OFFSET_RESET:  # which `place` will name
+        if error.code() not in errors.POSITION_ERRORS:  # which `place` will name
             cursor.error = error
 
-    def _note_ends(self) -> None:
-        """The client tells of an end one fetch later, and never if the topic is deleted first."""
-        for key, cursor in self._cursors.items():
-            offset = cursor.position.offset
-            if cursor.state == "reading" and not offsets.lag(self._consumer, key, offset):
-                cursor.reach_end(offset, self._drained_at)
+    def _note_ends(self, now: float) -> None:
+        """The client tells of an end only one fetch later, and the merge would wait for that."""
+        reading = [TopicPartition(*key) for key, c in self._cursors.items() if c.state == "reading"]
+        for place in self._consumer.position(reading) if reading else ():
+            cursor = self._cursors[key := (place.topic, place.partition)]
+            offset = max(cursor.position.offset, place.offset)  # which is past any marker
+            if not offsets.lag(self._consumer, key, offset):
+                cursor.reach_end(offset, now)
 
     def _recheck_the_quiet(self, now: float) -> None:
+        idle = None
         for cursor in self._cursors.values():
-            if cursor.state == "at_end" and now - cursor.heard_at > _IDLE_SECONDS:
-                cursor.state = "parked"
-            elif (
-                cursor.state in ("checking", "reading") and now - cursor.heard_at > _SILENT_SECONDS
-            ):
+            silence = now - cursor.heard_at
+            if cursor.state == "at_end" and silence > _IDLE_SECONDS:
+                idle = cursor
+            elif cursor.state in ("checking", "reading") and silence > _SILENT_SECONDS:
                 cursor.state = "unplaced"
                 cursor.error = KafkaError(KafkaError._TIMED_OUT, "no answer")
+        if idle:  # one at a time, since asking can take seconds
+            idle.heard_at = now
+            with contextlib.suppress(WaitReason):
+                if offsets.span(self._consumer, idle.partition)[1] == idle.position.offset:
+                    return
+            idle.park()

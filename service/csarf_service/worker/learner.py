@@ -1,6 +1,5 @@
 """The learner's job: read, process, write, and now and then checkpoint, in that order."""
 
-import contextlib
 import logging
 import time
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from csarf.forest.summary import summarize
 from csarf.profiles.changes import Cursor, Page
 from csarf_service.config import Config
 from csarf_service.core.ledger.lookup import look_up
+from csarf_service.kafka.registry import Registry
 from csarf_service.kafka.source import KafkaSource
 from csarf_service.kafka.writer import Writer
 from csarf_service.state.folder import StateFolder
@@ -44,7 +44,8 @@ class LearnerJob:
     def on_kafka(cls, start: Start, on_progress: Callable[[], None] = lambda: None) -> "LearnerJob":
         config, role, take_over = start
         state = StateFolder(config, on_progress)
-        source = KafkaSource(config, role, state.id, state.positions, take_over)
+        prepare = Registry(config, state.pipeline.decoder).fetch_for
+        source = KafkaSource(config, role, state.id, state.positions, take_over, prepare)
         return cls(config, state, source, Writer(config.kafka))
 
     def step(self) -> None:
@@ -101,8 +102,7 @@ class LearnerJob:
         self._checkpointed_at = time.time()
         self._operations.keep_version()
         # Kafka hears last, so it never claims more than is saved.
-        with contextlib.suppress(WaitReason):
-            self._source.commit(self._state.positions)
+        self._source.commit(self._state.positions)
         self._checkpoint_due = time.monotonic() + self._config.state.checkpoint_seconds
 
     def _save(self) -> None:

@@ -7,9 +7,8 @@ from csarf.profiles.changes import Cursor, Page
 from csarf_service.config import Config
 from csarf_service.core.enrich import new_replica
 from csarf_service.core.pipeline import Pipeline
-from csarf_service.kafka import acls
 from csarf_service.kafka.group_consumer import GroupConsumer
-from csarf_service.kafka.topics import TOPICS_SECONDS, Topics
+from csarf_service.kafka.registry import Registry
 from csarf_service.kafka.writer import Writer
 from csarf_service.waiting import WaitReason
 from csarf_service.worker.commands import Command
@@ -26,13 +25,13 @@ class ScorerJob:
     title = "Scoring from Kafka"
 
     def __init__(self, config: Config) -> None:
-        self._config, self._replica = config, new_replica(config)
+        self._replica = new_replica(config)
         self._pipeline, self._models = Pipeline(config, self._replica), ModelPoller(config)
         self._profiles = ProfilePoller(config, self._replica) if self._replica else None
-        self._topics = Topics(config.kafka)
         self._publisher = ScorePublisher(config, Writer(config.kafka))
-        self._consumer = GroupConsumer(config.kafka, self._publisher.drain)
-        self._topics_due = self._commit_due = 0.0
+        prepare = Registry(config, self._pipeline.decoder).fetch_for
+        self._consumer = GroupConsumer(config, self._publisher.drain, prepare)
+        self._commit_due = 0.0
         self._viewed: ModelView | None = None
         self._threads = [start_polling(self._models.poll, self._models.seconds, "Models")]
         if profiles := self._profiles:
@@ -45,14 +44,20 @@ class ScorerJob:
         if not (view := self._view()):
             lack = "The profiles haven't come" if self._models.view else "There is no model"
             raise WaitReason("no_model", f"{lack} yet.")
-        if time.monotonic() >= self._topics_due:
-            self._follow_topics()
-        self._publisher.keep_up()
-        if time.monotonic() >= self._commit_due:
-            self._consumer.commit()
-            self._commit_due = time.monotonic() + _COMMIT_SECONDS
-        if records := self._consumer.read():
+        try:
+            self._consumer.follow_topics()
+            self._publisher.keep_up()
+            if time.monotonic() >= self._commit_due:
+                self._consumer.commit()
+                self._commit_due = time.monotonic() + _COMMIT_SECONDS
+            records = self._consumer.read({})
+        except WaitReason:
+            self._consumer.idle()
+            raise
+        if records:
             self._publisher.send(self._pipeline.serve_records(view.model, records))
+        else:  # or one partition that can't be read would slow the rest
+            self._consumer.require_all_readable()
 
     def obey(self, command: Command) -> object:
         raise InputError("This is a scorer. Ask the learner.")
@@ -71,7 +76,7 @@ class ScorerJob:
         consumer = self._consumer
         return Status(
             self._pipeline.counts,
-            consumer.lag(),
+            consumer.lag({}),
             consumer.losses,
             wait_reason,
             self._models.status,
@@ -86,9 +91,3 @@ class ScorerJob:
     def _view(self) -> ModelView | None:
         """Without its profiles, a model would take every card for a new one."""
         return self._models.view if not self._profiles or self._profiles.is_ready else None
-
-    def _follow_topics(self) -> None:
-        kafka = self._config.kafka
-        partitions = self._topics.ensure(list(acls.topics(self._config, "scorer")))
-        self._consumer.follow(partitions[kafka.transactions_topic])
-        self._topics_due = time.monotonic() + TOPICS_SECONDS

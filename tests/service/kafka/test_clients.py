@@ -7,9 +7,8 @@ from confluent_kafka import KafkaError, TopicPartition
 
 from csarf.errors import InputError
 from csarf_service.config import Kafka
-from csarf_service.kafka import clients
+from csarf_service.kafka import client_log, clients
 from csarf_service.kafka.group import Group
-from csarf_service.kafka.group_consumer import GroupConsumer
 from csarf_service.kafka.label_publisher import LabelPublisher
 from csarf_service.kafka.producer import RestartingProducer
 from csarf_service.kafka.writer import Writer
@@ -24,6 +23,7 @@ from tests.mock_cluster import (
     PRODUCE_REQUEST,
     MockCluster,
 )
+from tests.service.samples import config
 from tests.waiting import eventually
 
 
@@ -124,26 +124,9 @@ def test_a_group_is_read_after_its_coordinator_has_moved(cluster):
 
 def answer_of(group):
     try:
-        return group.offsets([("topic", 0)])
+        return group.commits([("topic", 0)])
     except WaitReason as wait_reason:
         return wait_reason.cause
-
-
-def test_a_scorer_starts_though_connecting_outlasts_a_timeout(cluster, monkeypatch):
-    monkeypatch.setattr("csarf_service.kafka.group.REQUEST_SECONDS", 0.2)
-    topics = Topics(cluster)
-    topics.send([b"{}"])
-    cluster.delay_connections(0.3)
-
-    def has_read():
-        with contextlib.suppress(WaitReason):
-            return member.read()
-
-    with contextlib.closing(
-        GroupConsumer(Kafka(**topics.settings()["kafka"]), lambda: None)
-    ) as member:
-        member.follow([0])
-        eventually(has_read)
 
 
 def test_a_failed_commit_in_the_background_is_logged(cluster, caplog):
@@ -157,22 +140,35 @@ def test_a_failed_commit_in_the_background_is_logged(cluster, caplog):
         eventually(lambda: ours.consume(1, 0) or "commit to the group 'g' failed" in caplog.text)
 
 
-def test_scorers_start_at_the_later_of_the_two_groups_offsets(cluster):
-    topics = Topics(cluster)
-    kafka = Kafka(**topics.settings()["kafka"], client=cluster.client_settings)
-    topic = kafka.transactions_topic
-    cluster.create_topic(topic, 3)
-    for number in range(3):
-        topics.send([b"{}"] * 10, partition=number)
-    for group, reached in [(kafka.group_id, [7, 2, 99]), (kafka.scorers_group_id, [3, 5, 4])]:
-        with contextlib.closing(clients.consumer(kafka, group)) as consumer:
-            commits = [TopicPartition(topic, *commit) for commit in enumerate(reached)]
-            consumer.commit(offsets=commits, asynchronous=False)
+def test_a_missing_security_protocol_is_told_once(cluster, caplog, monkeypatch):
+    monkeypatch.setattr(client_log, "_told_at", {})
+    client = {"sasl.mechanism": "PLAIN", "sasl.username": "ann", "fetch.min.bytes": 1}
+    for _ in range(3):
+        clients.producer(Kafka(bootstrap_servers=cluster.address, client=client), None).poll(0.1)
 
-    read = []
-    with contextlib.closing(GroupConsumer(kafka, drain=lambda: None)) as member:
-        member.follow(range(3))
-        eventually(lambda: read.extend(member.read()) or sum(r.offset == 9 for r in read) == 3)
+    assert caplog.text.count("`security.protocol` is not configured for SASL") == 1
+    assert "will be ignored" not in caplog.text
 
-    by_partition = [[r.offset for r in read if r.partition == number] for number in range(3)]
-    assert by_partition == [list(range(first, 10)) for first in (7, 5, 4)]
+
+@pytest.mark.parametrize(("client", "is_shown"), [({}, False), ({"debug": "broker"}, True)])
+def test_the_clients_debug_output_is_shown_on_request(cluster, caplog, client, is_shown):
+    producer = clients.producer(Kafka(bootstrap_servers=cluster.address, client=client), None)
+    producer.list_topics(timeout=30)
+    producer.poll(0.1)
+
+    assert ("CONNECT" in caplog.text) == is_shown
+
+
+def test_a_variable_sets_the_clients_log_level(monkeypatch):
+    monkeypatch.setenv("CSARF_KAFKA__CLIENT__LOG_LEVEL", "6")
+
+    assert config().kafka.client["log_level"].get_secret_value() == "6"
+
+
+def test_a_reserved_setting_may_repeat_our_value(cluster):
+    client = {"acks": -1, "group.protocol": "classic", "enable.auto.commit": False}
+    client |= {"group.id": "ours", "bootstrap.servers": cluster.address}
+
+    assert Kafka(bootstrap_servers=cluster.address, group_id="ours", client=client).client == {}
+    with pytest.raises(ValueError, match=r"group\.protocol can't be set"):
+        Kafka(client={"group.protocol": "consumer"})
