@@ -110,6 +110,18 @@ def test_a_slow_answer_is_used_when_it_comes(monkeypatch, registry, reading, mes
     assert len(registry.requests) == 1
 
 
+def test_a_batch_that_waited_is_not_asked_about_again_when_it_is_read_again(registry, reading):
+    reader, junk, registry.fault = reading(), b"\0\0\0\0\1", (503, b"")
+    wait_reason_of(reader, junk)
+    registry.fault, counts = None, []
+
+    for _ in range(3):
+        reader.refusal(junk)
+        counts.append(len(registry.requests))
+
+    assert counts == [2, 2, 3]
+
+
 def test_a_flood_of_random_ids_costs_few_requests_and_no_real_message(registry, reading, message):
     rng = random.Random(0)
     junk = [b"\0" + rng.randbytes(12) for _ in range(2000)]

@@ -126,6 +126,16 @@ def test_proto2s_declared_defaults_are_values_but_never_labels(writers, reading)
     assert reading().refusal(write({}) + b"\x12\x01\xff").startswith("malformed")
 
 
+def test_a_map_key_that_is_not_text_is_refused(writers, reading):
+    types = {
+        "Payment": {"m": "repeated MEntry"},
+        "Payment.MEntry": {"key": "string", "value": "int32"},
+    }
+    message = writers.protobuf(proto_file(types, syntax="proto2")["Payment"])({"m": {"age": 1}})
+
+    assert reading(paths={"age": "m.age"}).refusal(message.replace(b"age", b"\xffge"))
+
+
 def test_paths_lead_into_messages_maps_and_imported_files(writers, reading):
     card = proto_file({"Card": {"number": "uint64"}}, "card.proto")["Card"]
     fields = {"card": "Card", "total": "google.type.Money", "extras": "repeated ExtrasEntry"}

@@ -27,6 +27,7 @@ class Registry:
         self._served_topic, self._has_keys = config.kafka.served_topic, config.fields.id_from_key
         self._fetch: Future[None] | None = None
         self._answers: Answers = {}
+        self._n_calls_since_wait = 2
         self._client = None
         if config.schema_registry:
             try:
@@ -45,9 +46,18 @@ class Registry:
         ids = framing.schema_ids(map(attrgetter("value"), records))
         if self._has_keys:
             ids |= framing.schema_ids(map(attrgetter("key"), records))
-        self._schemas.start_batch(ids)
+        self._schemas.make_room(ids)
+        # An unknown id may be registered at any time, so each batch asks again. But one that had
+        # to wait may be read from Kafka a second time, and would then wait for ever.
+        self._n_calls_since_wait += 1
+        if self._n_calls_since_wait > 2:
+            self._schemas.forget_refusals()
         while lacking := self._schemas.lacks(ids):
-            self._wait_for(lacking)
+            try:
+                self._wait_for(lacking)
+            except WaitReason:
+                self._n_calls_since_wait = 0
+                raise
             for id_, answer in self._answers.items():
                 self._schemas.add(id_, answer)
             self._answers = {}

@@ -48,9 +48,11 @@ class Schemas:
         except UnusableSchema as cause:
             self._refusals[id_] = f"The schema with id {id_} {cause}."
 
-    def start_batch(self, ids: Set[int]) -> None:
-        """Refusals are forgotten, since an id may have been registered meanwhile."""
+    def forget_refusals(self) -> None:
         self._refusals.clear()
+
+    def make_room(self, ids: Set[int]) -> None:
+        """Past the limit, those unused the longest go, though never one of these."""
         for id_ in ids & self._usable.keys():
             self._usable[id_] = self._usable.pop(id_)
         while len(self._usable) > MOST_SCHEMAS and (id_ := next(iter(self._usable))) not in ids:
