@@ -21,7 +21,7 @@ _SCRAM = "org.apache.kafka.common.security.scram.ScramLoginModule required;"
 
 
 def secure_settings(folder):
-    """Logins are on the HOST listener. The tests' own clients use the other, and may do anything."""
+    """Logins are on the HOST listener. The tests' own clients use the other, with no limits."""
     key, certificate = folder / "key.pem", folder / "certificate.pem"
     request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
     command = [require("openssl"), *request.split(), "-keyout", key, "-out", certificate]

@@ -199,3 +199,30 @@ def test_a_login_that_fails_says_why(user, login, write_config, csarf, changes, 
 
     assert words in output
     assert PASSWORD not in output
+
+
+@pytest.mark.parametrize("source", ["variable", "variable's file", "config's file"])
+def test_a_password_can_stay_out_of_the_config(
+    tmp_path, monkeypatch, topics, user, login, write_config, csarf, source
+):
+    user.allow_only(documented(topics, "all"))
+    (secret := tmp_path / "password").write_text(f"{PASSWORD}\n")
+    in_config = {"sasl_password_file": str(secret)} if source == "config's file" else {}
+    if source == "variable":
+        monkeypatch.setenv("CSARF_KAFKA__CLIENT__SASL_PASSWORD", PASSWORD)
+    if source == "variable's file":
+        monkeypatch.setenv("CSARF_KAFKA__CLIENT__SASL_PASSWORD_FILE", str(secret))
+    config = write_config(**login(sasl_password=None, **in_config))
+
+    assert "is new" in csarf("check", "--config", config).out
+
+
+def test_serve_and_replay_name_a_failed_login(tmp_path, user, login, serve, csarf, caplog):
+    (tmp_path / "one.csv").write_text("amount,age,country,label\n1.5,30,DE,0\n")
+    service = serve(**login(sasl_password="a wrong one", debug="security"))
+    replay = csarf("replay", "one.csv", status=1)
+
+    assert "The login failed" in replay.err
+    service.until(lambda: service.metric("csarf_waiting", cause="login_failed") == 1)
+    assert "The login failed" in service.log
+    assert "a wrong one" not in service.log + replay.err + caplog.text

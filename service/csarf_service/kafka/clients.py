@@ -3,6 +3,7 @@
 import logging
 import re
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -49,15 +50,18 @@ def _commit_reporter(group_id: str) -> Callable[..., None]:
     return report
 
 
-def close(client: Consumer) -> None:
-    finish_or_abandon(client.close)
+def close(*consumers: Consumer) -> None:
+    finish_or_abandon(*(client.close for client in consumers))
 
 
-def finish_or_abandon(work: Callable[[], None]) -> None:
+def finish_or_abandon(*tasks: Callable[[], None]) -> None:
     """Lets the last commit out, but won't wait for a broker that is gone."""
-    thread = threading.Thread(target=work, daemon=True)
-    thread.start()
-    thread.join(_CLOSE_SECONDS)
+    deadline = time.monotonic() + _CLOSE_SECONDS
+    threads = [threading.Thread(target=task, daemon=True) for task in tasks]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(max(deadline - time.monotonic(), 0))
 
 
 def producer(kafka: Kafka, on_failure: Callable[..., None] | None, **tuning: Any) -> Producer:

@@ -14,7 +14,7 @@ from csarf_service.kafka.handover import Handover
 from csarf_service.kafka.periodic import Periodic
 from csarf_service.kafka.reader import Prepare, Reader
 from csarf_service.kafka.topic_ids import shared_incarnation
-from csarf_service.kafka.topics import TOPICS_SECONDS, Topic, Topics
+from csarf_service.kafka.topics import TOPICS_SECONDS, Topic
 from csarf_service.waiting import WaitReason
 
 _MEMBER = {
@@ -32,10 +32,10 @@ class GroupConsumer(Reader):
 
     def __init__(self, config: Config, drain: Callable[[], None], prepare: Prepare) -> None:
         kafka = config.kafka
-        self._config, self._drain, self._topics = config, drain, Topics(kafka)
+        self._config, self._drain = config, drain
         consumer = clients.consumer(kafka, kafka.scorers_group_id, **_MEMBER)
-        super().__init__(consumer, self._topics, shared_incarnation, prepare)
-        self._handover = Handover(kafka, consumer, self._topics)
+        super().__init__(kafka, consumer, shared_incarnation, prepare)
+        self._handover = Handover(kafka, self._topics, self._span)
         self._looks, self._has_joined = Periodic(self._look, TOPICS_SECONDS), False
         self._given: list[Partition] = []  # by the group, and without a cursor yet
         self._committed: dict[Partition, Position] = {}
@@ -81,7 +81,7 @@ class GroupConsumer(Reader):
 
     def close(self) -> None:
         """Commits, and leaves the group so that the others needn't wait for a timeout."""
-        clients.close(self._consumer)
+        super().close()
         self._handover.close()
 
     def _look(self) -> Topic:

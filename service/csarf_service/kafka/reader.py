@@ -7,9 +7,10 @@ from collections.abc import Callable, Mapping, Sequence
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from csarf.engine.join.merge import LOOKAHEAD
+from csarf_service.config import Kafka
 from csarf_service.core.merge import Held
 from csarf_service.core.messages import Partition, Record
-from csarf_service.kafka import errors, offsets
+from csarf_service.kafka import clients, errors, offsets
 from csarf_service.kafka.cursor import Cursor, NextIncarnation
 from csarf_service.kafka.losses import Losses
 from csarf_service.kafka.topic_ids import TopicIds
@@ -28,15 +29,17 @@ _IDLE_SECONDS = 30  # a fetch that keeps failing looks idle
 class Reader:
     def __init__(
         self,
+        kafka: Kafka,
         consumer: Consumer,
-        topics: Topics,
         incarnation: NextIncarnation,
         prepare: Prepare,
-        outputs: Sequence[str] = (),
     ) -> None:
         self.losses, self.heard_at = Losses(), 0.0  # when the last record came
-        self._consumer, self._ids = consumer, TopicIds(topics)
-        self._incarnation, self._prepare, self._outputs = incarnation, prepare, outputs
+        self._consumer, self._topics = consumer, Topics(kafka)
+        self._ids, self._outputs = TopicIds(self._topics), [kafka.served_topic]
+        self._incarnation, self._prepare = incarnation, prepare
+        # The broker answers a connection in order, and a fetch can wait there for half a second.
+        self._asker = clients.consumer(kafka, kafka.group_id)
         self._cursors: dict[Partition, Cursor] = {}
         self._assigned: set[Partition] = set()
         self._unprepared: list[Record] = []
@@ -92,6 +95,14 @@ class Reader:
             lag[key[0]] += offsets.lag(self._consumer, key, cursor.merged(held.get(key)).offset)
         return lag
 
+    def close(self) -> None:
+        clients.close(self._consumer, self._asker)
+
+    def _span(self, partition: Partition) -> tuple[int, int]:
+        while self._asker.poll(0) is not None:  # or its events would pile up
+            pass
+        return offsets.span(self._asker, partition)
+
     def _steer(self, held: Mapping[Partition, Held]) -> None:
         n_cursors = max(len(self._cursors), 1)
         most_records = max(offsets.BATCH_RECORDS, _MOST_HELD_RECORDS // n_cursors)
@@ -115,7 +126,9 @@ class Reader:
 
     def _place(self, topic: str, cursors: Sequence[Cursor]) -> None:
         topic_id = self._ids.current(topic)
-        spans = [offsets.span(self._consumer, cursor.partition) for cursor in cursors]
+        spans = [self._span(cursor.partition) for cursor in cursors]
+        with errors.trying_to(f"read {topic!r}"):  # or it hears of a new partition minutes later
+            self._consumer.list_topics(topic, clients.REQUEST_SECONDS)
         if self._ids.current(topic) in (topic_id, ""):  # or the spans may be of either topic
             for cursor, span in zip(cursors, spans, strict=True):
                 cursor.place(span, topic_id, self.losses, self._incarnation)
@@ -167,6 +180,6 @@ class Reader:
         if idle:  # one at a time, since asking can take seconds
             idle.heard_at = now
             with contextlib.suppress(WaitReason):
-                if offsets.span(self._consumer, idle.partition)[1] == idle.position.offset:
+                if self._span(idle.partition)[1] == idle.position.offset:
                     return
             idle.park()

@@ -7,7 +7,7 @@ from operator import attrgetter
 from csarf_service.config import Config, Role
 from csarf_service.core.merge import Held
 from csarf_service.core.messages import Partition, Position, Positions, Record
-from csarf_service.kafka import acls, clients, offsets
+from csarf_service.kafka import acls, clients
 from csarf_service.kafka.cursor import Cursor
 from csarf_service.kafka.deployments import DeploymentWatch
 from csarf_service.kafka.group import Group
@@ -16,7 +16,7 @@ from csarf_service.kafka.lease import LearnerLease
 from csarf_service.kafka.periodic import Periodic
 from csarf_service.kafka.reader import Prepare, Reader
 from csarf_service.kafka.topic_ids import counted_incarnation
-from csarf_service.kafka.topics import TOPICS_SECONDS, Topic, Topics
+from csarf_service.kafka.topics import TOPICS_SECONDS, Topic
 
 
 class KafkaSource(Reader):
@@ -36,9 +36,9 @@ class KafkaSource(Reader):
         self._saved = copy.deepcopy(saved)
         if self._role == "learner":  # the scorers read on from there
             self._saved.pop(kafka.transactions_topic, None)
-        self._topics, self._group = Topics(kafka), Group(kafka, kafka.group_id)
+        self._group = Group(kafka, kafka.group_id)
         consumer = clients.consumer(kafka, kafka.group_id)
-        super().__init__(consumer, self._topics, counted_incarnation, prepare, [kafka.served_topic])
+        super().__init__(kafka, consumer, counted_incarnation, prepare)
         self._handover: Handover | None = None  # only while taking over from scorers
         self._lease = LearnerLease(self._group, state_id, folder, take_over)
         self._watch = DeploymentWatch(kafka, take_over)
@@ -87,7 +87,7 @@ class KafkaSource(Reader):
 
     def close(self) -> None:
         self._lease.release()
-        clients.close(self._consumer)
+        super().close()
 
     def _look(self) -> dict[str, Topic]:
         kafka, needs = self._config.kafka, acls.topics(self._config, self._role)
@@ -105,7 +105,7 @@ class KafkaSource(Reader):
             self._watch.require_no_other()
         had_scorers = kafka.served_topic in self._saved
         if self._role == "all" and had_scorers and kafka.transactions_topic not in self._saved:
-            self._handover = self._handover or Handover(kafka, self._consumer, self._topics)
+            self._handover = self._handover or Handover(kafka, self._topics, self._span)
             committed, new = self._handover.starts()
             self._saved[kafka.transactions_topic] = {
                 n: at for (_, n), at in (new | committed).items()
@@ -120,7 +120,7 @@ class KafkaSource(Reader):
         starts_at_end = self._config.kafka.start == "latest" and not saved
         for number in numbers:
             if number not in saved:
-                first, end = offsets.span(self._consumer, (topic, number))
+                first, end = self._span((topic, number))
                 starts[number] = Position(end if starts_at_end else first)
         saved = self._saved[topic] = saved | starts
         for number in numbers:
