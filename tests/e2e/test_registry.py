@@ -51,3 +51,19 @@ def test_a_registry_that_is_down_holds_the_stream_and_loses_nothing(registry, to
     service.until_graded(10)
     assert service.metric("csarf_dead_letters_total") == 1
     assert service.metric("csarf_dead_letters_total", reason="unknown_schema") == 1
+
+
+@pytest.mark.brokers("mock")
+def test_a_message_whose_schema_id_is_in_a_header_is_never_taken_for_framed(
+    registry, topics, learner_of
+):
+    message = Writers(registry.url).avro(record(amount="double", label="int"))(
+        {"amount": 5.0, "label": 0}
+    )
+    topics.send([message], headers={"__value_schema_id": b"\1" + bytes(16)})
+    topics.send([message], headers={"traceparent": b"00"})
+    learner_of(schema_registry={"url": registry.url}).until_graded(1).stop()
+
+    (letter,) = topics.read("dead_letters")
+    assert (letter.value(), dict(letter.headers())["offset"]) == (message, b"0")
+    assert b"__value_schema_id" in dict(letter.headers())["detail"]

@@ -50,11 +50,17 @@ class Record(Struct, gc=False):
     incarnation: int = 0  # 0 until its topic has been deleted and created again
     stamp: int = 0  # the timestamp as Kafka has it, in milliseconds, however wrong
     group: str | None = None  # of the deployment that wrote it, if it is an output and says so
+    has_schema_header: bool = False  # so its value isn't framed, though it starts with a zero byte
 
     @property
     def made_id(self) -> str:
         made = f"{self.topic}-{self.partition}-{self.offset}"
         return f"{made}~{self.incarnation}" if self.incarnation else made
+
+
+def payloads_of(records: Sequence[Record]) -> list[bytes | None]:
+    """Their values. One that would pass for framed is replaced by bytes that can't."""
+    return [b"\x01" if record.has_schema_header else record.value for record in records]
 
 
 class Position(Struct):

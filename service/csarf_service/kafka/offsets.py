@@ -11,7 +11,7 @@ from csarf_service.core.messages import Partition, Record
 from csarf_service.kafka.clients import REQUEST_SECONDS
 from csarf_service.kafka.errors import trying_to
 
-GROUP_HEADER = "group"
+GROUP_HEADER, _SCHEMA_HEADER = "group", "__value_schema_id"
 BATCH_RECORDS = 2000
 WAIT_SECONDS = 0.02  # `consume` waits all of this unless the batch fills
 
@@ -44,7 +44,7 @@ def runs(
 ) -> Iterator[tuple[Partition, list[Record], list[Message]]]:
     """Each stretch of one partition, as its records or as the messages that tell of errors.
 
-    Headers are read only on the topics in `outputs`.
+    The writer's group is read only on the topics in `outputs`.
     """
     places = zip(map(Message.topic, messages), map(Message.partition, messages), strict=True)
     kinds, stop = zip(places, map(bool, map(Message.error, messages)), strict=True), 0
@@ -52,9 +52,11 @@ def runs(
         run, stop = messages[stop : (end := stop + len(list(same)))], end
         key = partition_of(run[0])
         records = [] if error else _as_records(key, run, now)
-        if key[0] in outputs:
-            for record, message in zip(records, run, strict=False):
+        for record, message in zip(records, run, strict=False):
+            if key[0] in outputs:
                 record.group = _group_of(message)
+            elif record.value and not record.value[0]:
+                record.has_schema_header = _SCHEMA_HEADER in dict(message.headers() or ())
         yield key, records, run if error else []
 
 

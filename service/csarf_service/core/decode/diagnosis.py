@@ -19,7 +19,7 @@ from csarf_service.core.decode.registered.schemas import Schemas
 from csarf_service.core.decode.registered.selection import Fields, Role
 from csarf_service.core.decode.sampling import read_sample
 from csarf_service.core.decode.unwrap import Payloads, as_json, unwrap
-from csarf_service.core.messages import Record, SkippedMessage
+from csarf_service.core.messages import Record, SkippedMessage, payloads_of
 
 _MESSAGES_FOR_HINTS = 20
 
@@ -52,7 +52,7 @@ def of_transactions(
     # In a wrong format, the remedy is a setting and not another name.
     misfits = {at for at, error in errors.items() if error.fault == "wrong_format"}
     latest = [r for at, r in enumerate(records) if at not in misfits][-_MESSAGES_FOR_HINTS:]
-    paths = _paths_in(as_json(decoder.unwrap([record.value for record in latest], {})))
+    paths = _paths_in(as_json(decoder.unwrap(payloads_of(latest), {})))
     if decoder.schemas:  # which leave out what the schema doesn't name
         paths.update(*read_sample(latest, decoder.schemas).rows)
     others = sorted(paths - set(map(schema.path_of, absent)))
@@ -94,7 +94,7 @@ def of_labels(
 
 
 def _columns(records: Sequence[Record]) -> tuple[list[bytes | None], list[float]]:
-    return [record.value for record in records], [record.timestamp for record in records]
+    return payloads_of(records), [record.timestamp for record in records]
 
 
 def _findings(records: Sequence[Record], errors: Errors) -> Iterator[Finding]:

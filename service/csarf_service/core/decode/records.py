@@ -14,6 +14,7 @@ from csarf_service.core.messages import (
     Record,
     SkippedMessage,
     SkipReason,
+    payloads_of,
 )
 
 _FOREIGN = "Another kafka.group_id served it. Give each deployment its own kafka.served_topic."
@@ -34,7 +35,7 @@ def id_keys(schema: Schema, records: Sequence[Record]) -> list[bytes | None]:
 def decode_records(decoder: Decoder, kafka: Kafka, records: Sequence[Record]) -> DecodedRecords:
     """They must all be of one topic."""
     topic = records[0].topic if records else kafka.transactions_topic
-    payloads = list(map(attrgetter("value"), records))
+    payloads = payloads_of(records)
     arrivals = list(map(attrgetter("timestamp"), records))
     keys = id_keys(decoder.schema, records)
     if topic == kafka.transactions_topic:

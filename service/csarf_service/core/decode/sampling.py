@@ -12,7 +12,7 @@ from csarf_service.core.decode.keys import read_key
 from csarf_service.core.decode.registered.schemas import Schemas
 from csarf_service.core.decode.registered.selection import KEY_FIELDS, Fields
 from csarf_service.core.decode.unwrap import as_json, unwrap
-from csarf_service.core.messages import InvalidMessage, Record, SkippedMessage
+from csarf_service.core.messages import InvalidMessage, Record, SkippedMessage, payloads_of
 
 _ALL_FIELDS = Fields({}, every="any", has_envelope=True)
 
@@ -27,17 +27,17 @@ class Sample(NamedTuple):
 
 def read_sample(records: Sequence[Record], schemas: Schemas | None) -> Sample:
     sample, has_envelope = Sample([], [], Counter(), False, Counter()), False
-    for record in records:
-        if record.value is None:
+    for record, payload in zip(records, payloads_of(records), strict=True):
+        if payload is None:
             continue
         try:
-            read = schemas.read(record.value, _ALL_FIELDS) if schemas else record.value
+            read = schemas.read(payload, _ALL_FIELDS) if schemas else payload
             message = parse_object(read)
             has_envelope = has_envelope or _needs_envelope(message)
             row, schema = debezium.find_row(message, {"op"})
             sample.rows.append(dict(_cells(row, schema, "", 1)))
             sample.records.append(record)
-            sample.formats[(schemas and schemas.title(record.value)) or "JSON"] += 1
+            sample.formats[(schemas and schemas.title(payload)) or "JSON"] += 1
         except SkippedMessage:
             pass
         except (InvalidMessage, RecursionError) as error:
