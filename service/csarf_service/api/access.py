@@ -30,6 +30,7 @@ class Access:
         if http.has_keys:
             self.for_users = {"dependencies": [Depends(self._user)], "responses": _REFUSALS}
             self.for_admins = {"dependencies": [Depends(self._admin)], "responses": _REFUSALS}
+        self.for_analysts = self.for_admins
 
     async def require_user(self, request: Request) -> None:
         """What `for_users` does, for a route without dependencies."""

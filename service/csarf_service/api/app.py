@@ -7,16 +7,20 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
 
 from csarf_service.api import (
+    drift,
     errors,
+    forget,
+    history,
     insight,
     labels,
     operations,
     profiles,
+    reload,
+    rules,
     scoring,
     status,
     transactions,
 )
-from csarf_service.api.access import Access
 from csarf_service.api.backend import Backend
 from csarf_service.api.bodies import BodyReader
 from csarf_service.api.metrics import ServiceCollector
@@ -38,12 +42,17 @@ def build_app(backend: Backend) -> FastAPI:
     if not backend.config.http.has_keys:
         app.add_middleware(RefuseOtherSites, http=backend.config.http)
     app.add_middleware(TimeRequests, registry=registry)
-    access = Access(backend.config.http)
+    access = backend.access
     app.router.routes.insert(0, scoring.shortcut(backend, access))
     app.include_router(scoring.router(backend), **access.for_users)
     app.include_router(insight.router(backend), **access.for_users)
-    app.include_router(labels.router(backend), **access.for_admins)
-    app.include_router(transactions.router(backend), **access.for_admins)
+    app.include_router(history.router(backend), **access.for_users)
+    app.include_router(rules.router(backend), **access.for_users)
+    app.include_router(drift.router(backend), **access.for_users)
+    app.include_router(labels.router(backend), **access.for_analysts)
+    app.include_router(transactions.router(backend), **access.for_analysts)
+    app.include_router(forget.router(backend), **access.for_admins)
+    app.include_router(reload.router(backend), **access.for_admins)
     app.include_router(operations.router(backend), **access.for_admins)
     app.include_router(profiles.router(backend), **access.for_admins)
     app.include_router(insight.probes(backend))

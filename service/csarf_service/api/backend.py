@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
+from csarf_service.api.access import Access
 from csarf_service.config import Config, Role
 from csarf_service.core.batch import Batch
 from csarf_service.core.decode.columns import Decoded
@@ -26,6 +27,7 @@ class Backend:
         self.config, self.role, self.worker = config, role, worker
         self.pipeline, self.spool = Pipeline(config, worker.replica), SpoolWriter(config.state)
         self.label_publisher = LabelPublisher(config.kafka) if config.labels else None
+        self.access = Access(config.http)
         self._tells_learner = config.labels is not None or role != "all"
         self._arriving: dict[bool, tuple[list[bytes], list[bytes | Exception]]] = {}
 

@@ -31,6 +31,11 @@ class Score(BaseModel):
     model_version: int = Field(description="Examples that the scoring model had learned.")
     model_generation: int = Field(description="Rises with each rollback.")
     reasons: list[Reason] = Field(description="For an alert, up to three features that raised it.")
+    rule: str | None = Field(description="The rule that decided, if one did.")
+    capped: bool = Field(description="True if the cap on alerts turned an alert into `approve`.")
+    out_of_range: list[str] = Field(
+        description="Features whose values lie far outside all that the model has seen."
+    )
 
 
 class StoredTransaction(BaseModel):
@@ -44,6 +49,9 @@ class StoredTransaction(BaseModel):
     model_version: int | None
     model_generation: int | None
     reasons: list[Reason] | None
+    rule: str | None
+    capped: bool
+    out_of_range: list[str]
     features: dict[str, float | str | bool | None] | None = Field(
         description="Null outside the sample that is learned, and once they have been dropped."
     )

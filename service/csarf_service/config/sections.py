@@ -247,6 +247,10 @@ class Scorer(Section):
         return self
 
 
+class Rule(Section):
+    name: Name
+
+
 class Config(Section):
     version: Literal[1] = 1
     kafka: Kafka = Kafka()
@@ -261,6 +265,7 @@ class Config(Section):
     state: State = State()
     http: Http = Http()
     scorer: Scorer | None = None
+    rules: tuple[Rule, ...] = ()
 
     @property
     def prices(self) -> Prices | None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import zlib
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -26,6 +27,8 @@ SERVED = np.dtype(
         ("model_generation", "<i4"),
         ("decision", "u1"),
         ("warming_up", "?"),
+        ("rule", "<u4"),  # `rule_code` of the rule that decided, or 0
+        ("capped", "?"),
     ]
 )
 
@@ -48,6 +51,8 @@ class Batch(NamedTuple):
     n_unknown_fields: Indices
     served: Records  # SERVED
     reasons: Objects  # tuples of Reason
+    rules: Objects  # the name of the rule that decided, or None
+    out_of_range: Objects  # tuples of the features whose values the model has seen nothing like
 
     @classmethod
     def of(
@@ -86,6 +91,8 @@ class Batch(NamedTuple):
             n_unknown_fields=np.zeros(size, np.int64),
             served=served,
             reasons=reasons,
+            rules=np.empty(size, object),
+            out_of_range=reasons.copy(),
         )
 
     @classmethod
@@ -124,6 +131,11 @@ def keys_of(ids: Iterable[str]) -> Keys:
         hasher.update(id_.encode())
         digests.append(hasher.digest())
     return np.frombuffer(b"".join(digests), ">u8").astype(np.uint64)
+
+
+def rule_code(name: str | None) -> int:
+    """What a ledger's row holds in place of a rule's name."""
+    return 0 if name is None else zlib.crc32(name.encode()) or 1
 
 
 def amounts_in(values: Floats, schema: Schema) -> Floats:

@@ -39,6 +39,7 @@ class Traffic:
         self.absent_entities = np.zeros(len(schema.entity_fields), dtype=np.int64)
         self.absent_times = 0
         self.unknown_fields = 0
+        self.rule_hits: Counter[str] = Counter()
 
     def add(self, batch: Batch) -> None:
         is_absent = np.isnan(batch.values[:, : len(self.absent)])
@@ -50,6 +51,8 @@ class Traffic:
         self.unknown_fields += int(np.add.reduce(batch.n_unknown_fields))
         self.decisions += np.bincount(batch.served["decision"], minlength=len(DECISIONS))
         self.scores.extend(batch.served["score"])
+        if np.count_nonzero(batch.served["rule"]):
+            self.rule_hits.update(filter(None, batch.rules.tolist()))
 
 
 @dataclass

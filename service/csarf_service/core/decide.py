@@ -31,6 +31,9 @@ class Decider:
         rate = config.model.max_alert_rate
         self._policy = Policy(config.savings, AlertCap(rate, *saved or ()) if rate else None)
 
+    def reconfigure(self, config: Config) -> None:
+        raise NotImplementedError
+
     def save(self) -> SavedCap | None:
         return (cap.n_seen, list(cap.recent)) if (cap := self._policy.cap) else None
 
@@ -38,10 +41,10 @@ class Decider:
         return self._policy.may_flag_above(self._amounts(values))
 
     def decide(self, batch: Batch, predictions: Predictions, remember: bool = True) -> Batch:
-        (scores, is_fraud, explanations), n_learned, generation = predictions
+        (scores, is_fraud, explanations), n_learned, generation, _ = predictions
         decisions = self._policy.decide(scores, is_fraud, self._amounts(batch.values), remember)
         legit, frauds = n_learned[:, LEGIT], n_learned[:, FRAUD]
-        served = np.empty(batch.size, SERVED)
+        served = np.zeros(batch.size, SERVED)
         served["score"], served["decision"] = scores, decisions
         served["ts"] = batch.times_or_arrivals()
         served["model_version"], served["model_generation"] = legit + frauds, generation

@@ -14,4 +14,5 @@ def encode_scores(batch: Batch) -> list[Score]:
     decisions = map(DECISIONS.__getitem__, served["decision"].tolist())
     model = (served[name].tolist() for name in names)
     ids, scores, reasons = batch.ids.tolist(), served["score"].tolist(), batch.reasons.tolist()
-    return list(map(Score, ids, times, scores, decisions, *model, reasons))
+    remarks = batch.rules.tolist(), served["capped"].tolist(), batch.out_of_range.tolist()
+    return list(map(Score, ids, times, scores, decisions, *model, reasons, *remarks))

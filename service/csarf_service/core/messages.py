@@ -92,6 +92,9 @@ class Score(Struct, gc=False):
     model_version: int
     model_generation: int
     reasons: tuple[Reason, ...] = ()
+    rule: str | None = None
+    capped: bool = False
+    out_of_range: tuple[str, ...] = ()
 
 
 class DeadLetter(NamedTuple):

@@ -34,6 +34,7 @@ from csarf_service.core.decide import Decider, SavedCap
 from csarf_service.core.decode.decoder import Decoder
 from csarf_service.core.decode.records import DecodedRecords, decode_records
 from csarf_service.core.decode.served import encode_served
+from csarf_service.core.drift import DriftMonitor
 from csarf_service.core.encode import encode_scores
 from csarf_service.core.enrich import Enricher, enrich_from_replica
 from csarf_service.core.ledger.ledger import Ledger, SavedLedger
@@ -41,6 +42,7 @@ from csarf_service.core.ledger.store import RowStore
 from csarf_service.core.merge import Merger
 from csarf_service.core.messages import Outputs, Partition, Record
 from csarf_service.core.recent import RecentIds
+from csarf_service.core.rule_tallies import RuleTallies, Tally
 from csarf_service.core.score import ModelSnapshot, Predictions, Scorer
 from csarf_service.core.steps import Steps
 
@@ -69,6 +71,11 @@ class Pipeline:
         predictions = self._scorer.score(model, batch, self._decider.may_flag_above(batch.values))
         return self._decide(batch, predictions, remember)
 
+    def reconfigure(self, config: Config) -> None:
+        """With one that differs only in what a reload may change."""
+        self._decider.reconfigure(config)
+        self.config = config
+
     def _decode(self, records: Sequence[Record]) -> DecodedRecords:
         decoded = decode_records(self.decoder, self.config.kafka, records)
         self.counts.dead_letters.update(letter.fault for letter in decoded.dead_letters)
@@ -78,6 +85,10 @@ class Pipeline:
 
     def _decide(self, batch: Batch, predictions: Predictions, remember: bool = True) -> Batch:
         batch = self._decider.decide(batch, predictions, remember)
+        if predictions.out_of_range:
+            batch = batch._replace(out_of_range=batch.out_of_range.copy())
+            for row, names in predictions.out_of_range.items():
+                batch.out_of_range[row] = names
         if remember:
             self.counts.traffic.add(batch)
         return batch
@@ -91,6 +102,8 @@ class SavedPipeline(Struct):
     alert_cap: SavedCap | None
     recent_ids: bytes
     ledger: SavedLedger
+    rules: dict[int, Tally] = {}
+    drift: bytes = b""
 
 
 class Results(NamedTuple):
@@ -124,6 +137,8 @@ class LearningPipeline(Pipeline):
         self._grades = Grades(config.quality.recent, saved.grades if saved else None)
         self._recent_ids = RecentIds(config, self.counts, saved.recent_ids if saved else b"")
         self._saved_ledger = saved.ledger if saved else SavedLedger()
+        self.rule_tallies = RuleTallies(saved.rules if saved else {})
+        self.drift = DriftMonitor(config, saved.drift if saved else b"")
         self.enricher = Enricher(config, profiles) if config.fields.entities else None
         self.ledger: Ledger | None = None
         if config.labels:
@@ -157,7 +172,13 @@ class LearningPipeline(Pipeline):
             scored = self._decide(steps.transactions.where(is_unscored), predictions)
             steps = steps.with_served(is_unscored, scored)
             join.store(steps)
+            self.rule_tallies.add(steps)
+            self.drift.observe(steps.first_servings())
             yield Results(scored, self._grade(steps))
+
+    def reconfigure(self, config: Config) -> None:
+        adopt(self.model, config, "The model")
+        super().reconfigure(config)
 
     def snapshot(self) -> ModelSnapshot:
         return ModelSnapshot(self.model.snapshot(), self.generation)
@@ -177,6 +198,8 @@ class LearningPipeline(Pipeline):
             alert_cap=self._decider.save(),
             recent_ids=self._recent_ids.save(),
             ledger=self.ledger.save() if self.ledger else self._saved_ledger,
+            rules=self.rule_tallies.save(),
+            drift=self.drift.save(),
         )
 
     def _score_and_learn(self, steps: Steps) -> Predictions:

@@ -1,5 +1,6 @@
 """The score stage: what a model says of each transaction, before any decision."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ class Predictions(NamedTuple):
     scores: Scores
     n_learned: Indices  # (rows, classes): what the model knew as it scored each row
     generation: int
+    out_of_range: Mapping[int, tuple[str, ...]] = {}  # by row
 
 
 class Scorer:

@@ -11,6 +11,9 @@ from csarf.quality.grades import GRADE
 from csarf_service.config import Schema
 from csarf_service.core.batch import Batch, amounts_in
 
+_DECIDED = "served", "reasons", "rules", "out_of_range"
+_OF_THE_COPY = -1  # which the step before serves
+
 
 class Earlier(NamedTuple):
     """What was served for the steps whose transactions came before this batch of steps."""
@@ -18,6 +21,7 @@ class Earlier(NamedTuple):
     steps: Indices
     rows: Records  # each one's score, amount and decision
     features: Floats | None = None  # of those that are learned; or else a copy's stand in
+    rules: Indices | None = None  # likewise
 
 
 class Steps(NamedTuple):
@@ -32,6 +36,7 @@ class Steps(NamedTuple):
     is_learned: Flags
     grades: Records  # GRADE; the score is NaN until the transaction has one
     sources: Indices  # the step that served its transaction, or its own if none of these did
+    rules: Indices  # the code of the rule that decided each one's transaction
     label_changes: LabelChanges = NO_LABELS  # for the profiles, among the transactions
     ungraded_events: Records = np.zeros(0, UNGRADED_EVENT)
 
@@ -45,7 +50,7 @@ class Steps(NamedTuple):
         grades["amount"][is_serving] = amounts_in(transactions.values, schema)
         for name in ("score", "decision"):
             grades[name][is_serving] = transactions.served[name]
-        values = transactions.values
+        values, rules = transactions.values, np.zeros(len(planned), np.int64)
         if not is_serving.all():
             recent = np.setdiff1d(sources[~is_serving], stored, assume_unique=True)
             added = np.flatnonzero(is_serving & (positions != NOWHERE))
@@ -60,10 +65,9 @@ class Steps(NamedTuple):
                     earlier.rows[name],
                     grades[name][sources[recent]],
                 )
-        flags = planned["is_reversal"], planned["is_learned"]
-        return cls(
-            transactions, is_serving, positions, values, planned["label"], *flags, grades, sources
-        )
+            rules[stored] = _OF_THE_COPY if earlier.rules is None else earlier.rules
+        flags = planned["label"], planned["is_reversal"], planned["is_learned"]
+        return cls(transactions, is_serving, positions, values, *flags, grades, sources, rules)
 
     def with_values(self, values: Floats) -> "Steps":
         """For each transaction, and so for the later steps that learn one of them."""
@@ -77,18 +81,28 @@ class Steps(NamedTuple):
     def with_served(self, was_unscored: Flags, scored: Batch) -> "Steps":
         transactions, grades = scored, self.grades.copy()
         if scored.size < self.transactions.size:
-            served, reasons = self.transactions.served.copy(), self.transactions.reasons.copy()
-            served[was_unscored], reasons[was_unscored] = scored.served, scored.reasons
-            transactions = self.transactions._replace(served=served, reasons=reasons)
+            columns = {name: getattr(self.transactions, name).copy() for name in _DECIDED}
+            for name, column in columns.items():
+                column[was_unscored] = getattr(scored, name)
+            transactions = self.transactions._replace(**columns)
         for name in ("score", "decision"):
             grades[name][self.is_serving] = transactions.served[name]
             grades[name] = grades[name][self.sources]
-        return self._replace(transactions=transactions, grades=grades)
+        rules = self.rules.copy()
+        rules[self.is_serving] = transactions.served["rule"]
+        rules = rules[self.sources]
+        copied = np.flatnonzero(rules == _OF_THE_COPY)
+        rules[copied] = rules[copied - 1]
+        return self._replace(transactions=transactions, grades=grades, rules=rules)
 
     def graded(self) -> tuple[Records, Flags]:
         """The grades to add, and which of them are reversals."""
         steps = np.flatnonzero(self.labels != UNLABELLED)
         return self.grades.take(steps), self.is_reversal[steps]
+
+    def first_servings(self) -> Batch:
+        """The transactions without the repeats."""
+        return self.transactions.where(self.positions[self.is_serving] != NOWHERE)
 
     def added(self) -> tuple[Indices, Indices]:
         """The steps that added a row to the join's table, and their rows in `transactions`."""

@@ -163,7 +163,7 @@ class LedgerStore:
 
     def _append(self, features: Sequence[Feature], rows: NewRows) -> None:
         last, n_entities = self._segments[-1] if self._segments else None, rows.digests.shape[1]
-        is_open = last and last.n_rows < self._segment_rows
+        is_open = last and last.has_rules and last.n_rows < self._segment_rows
         if not (last and is_open and (last.features, last.n_entities) == (features, n_entities)):
             blank = SavedSegment.blank(self._number(), features, n_entities)
             self._segments.append(Segment(self._folder, blank))

@@ -12,6 +12,7 @@ from csarf_service.core.ledger.store import THIN_ROW, NewRows
 from csarf_service.state.files import AppendOnlyFile, SavedFile
 
 _ROW = [*THIN_ROW.descr, ("text_at", "<i8"), ("text_bytes", "<u4"), ("features_at", "<i4")]
+_SINCE_VERSION_4 = "rule", "capped"
 _ROWS_AT_ONCE = 8192
 
 
@@ -19,11 +20,13 @@ class SavedSegment(Struct):
     features: list[tuple[str, bool]]  # each name, and whether it is a category
     files: list[SavedFile]
     n_entities: int = 0
+    has_rules: bool = False
 
     @classmethod
     def blank(cls, number: int, features: Sequence[Feature], n_entities: int) -> "SavedSegment":
         files = [SavedFile(f"{number:09}.{kind}") for kind in ("rows", "text", "features")]
-        return cls([(str(name), is_category) for name, is_category in features], files, n_entities)
+        layout = [(str(name), is_category) for name, is_category in features]
+        return cls(layout, files, n_entities, has_rules=True)
 
 
 class Segment:
@@ -31,8 +34,9 @@ class Segment:
         self.features, self._layout = [Feature(*f) for f in saved.features], saved.features
         self.files = [AppendOnlyFile(folder, file) for file in saved.files]
         self._rows, self._text, self._values = self.files
-        self.n_entities = saved.n_entities
-        self._row = np.dtype([*_ROW, ("digests", "<u8", (self.n_entities,))])
+        self.n_entities, self.has_rules = saved.n_entities, saved.has_rules
+        self._full_row = np.dtype(fields := [*_ROW, ("digests", "<u8", (self.n_entities,))])
+        self._row = np.dtype([f for f in fields if self.has_rules or f[0] not in _SINCE_VERSION_4])
         self._keyed = np.dtype([("key", "<u8"), ("values", "<f8", (len(self.features),))])
 
     @property
@@ -64,7 +68,7 @@ class Segment:
         self._values.append(keyed.view(np.uint8))
 
     def read(self, numbers: Indices, keys: Records) -> Records:
-        return _checked(self._rows, self._rows.gather(self._row, numbers), keys)
+        return _checked(self._rows, self._gather(numbers), keys)
 
     def read_features(self, rows: Records, wanted: Sequence[Feature]) -> Floats:
         """A feature that the schema didn't have then is missing."""
@@ -83,7 +87,7 @@ class Segment:
     def live_rows(self, is_live: Flags, has_features: Flags) -> Iterator[NewRows]:
         for start in range(0, self.n_rows, _ROWS_AT_ONCE):
             if len(numbers := start + np.flatnonzero(is_live[start : start + _ROWS_AT_ONCE])):
-                rows, flags = self._rows.gather(self._row, numbers), has_features[numbers]
+                rows, flags = self._gather(numbers), has_features[numbers]
                 starts = rows["text_at"] - rows["text_at"][0]
                 ends = starts + rows["text_bytes"]
                 text = self._text.read(int(rows["text_at"][0]), int(ends[-1]))
@@ -92,7 +96,16 @@ class Segment:
                 yield NewRows(rows, rows["digests"], texts, flags, features)
 
     def commit(self) -> SavedSegment:
-        return SavedSegment(self._layout, [file.commit() for file in self.files], self.n_entities)
+        files = [file.commit() for file in self.files]
+        return SavedSegment(self._layout, files, self.n_entities, self.has_rules)
+
+    def _gather(self, numbers: Indices) -> Records:
+        stored = self._rows.gather(self._row, numbers)
+        if self.has_rules:
+            return stored
+        rows = np.zeros(len(stored), self._full_row)
+        rows[list(self._row.names or ())] = stored
+        return rows
 
 
 def _checked(file: AppendOnlyFile, records: Records, keys: Records) -> Records:

@@ -40,7 +40,11 @@ class FetchProfiles(NamedTuple):
     cursor: Cursor
 
 
-Command = FetchProfiles | LookUp | ExportModel | ListVersions | RollBack | SetPaused
+class Reload(NamedTuple):
+    config: Config
+
+
+Command = Reload | FetchProfiles | LookUp | ExportModel | ListVersions | RollBack | SetPaused
 
 
 class Request(NamedTuple):

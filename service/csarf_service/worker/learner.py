@@ -15,7 +15,7 @@ from csarf_service.kafka.writer import Writer
 from csarf_service.state.folder import StateFolder
 from csarf_service.state.profile_cache import PAGE
 from csarf_service.waiting import WaitReason
-from csarf_service.worker.commands import Command, FetchProfiles, LookUp, Start
+from csarf_service.worker.commands import Command, FetchProfiles, LookUp, Reload, Start
 from csarf_service.worker.operations import Operations
 from csarf_service.worker.publisher import ScorePublisher
 from csarf_service.worker.report import LearnerStatus, ModelView, ProfileStatus, Status
@@ -61,6 +61,10 @@ class LearnerJob:
         self._source.require_all_readable()
 
     def obey(self, command: Command) -> object:
+        if isinstance(command, Reload):
+            self._pipeline.reconfigure(command.config)
+            self._viewed = None
+            return None
         if isinstance(command, LookUp):
             assert self._pipeline.ledger
             return look_up(self._pipeline.ledger, command.id)
@@ -78,7 +82,9 @@ class LearnerJob:
         if progress == self._viewed:
             return None
         self._viewed = progress
-        return ModelView(pipeline.snapshot(), summarize(pipeline.model), pipeline.quality())
+        rules = pipeline.rule_tallies.of(rule.name for rule in pipeline.config.rules)
+        records = pipeline.quality(), rules, pipeline.drift.report()
+        return ModelView(pipeline.snapshot(), summarize(pipeline.model), *records)
 
     def status(self, wait_reason: WaitReason | None) -> Status:
         pipeline, source = self._pipeline, self._source

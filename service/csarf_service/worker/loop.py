@@ -8,7 +8,7 @@ from collections.abc import Callable
 from csarf.errors import InputError
 from csarf.profiles.changes import Cursor
 from csarf_service.waiting import WaitReason
-from csarf_service.worker.commands import Reply, Request, RollBack, SetPaused, Stop
+from csarf_service.worker.commands import Reload, Reply, Request, RollBack, SetPaused, Stop
 from csarf_service.worker.learner import LearnerJob
 from csarf_service.worker.report import Report
 from csarf_service.worker.scorer import ScorerJob
@@ -59,7 +59,7 @@ class Loop:
             result = self._job.obey(request.command)
         except (InputError, WaitReason) as refusal:
             result = refusal
-        if isinstance(request.command, RollBack | SetPaused):
+        if isinstance(request.command, Reload | RollBack | SetPaused):
             self._report()  # whoever asked must find it done
         self._send(Reply(request.number, result))
 

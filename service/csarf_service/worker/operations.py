@@ -27,7 +27,7 @@ class Operations:
     def __init__(
         self, config: Config, pipeline: LearningPipeline, save: Callable[[], None]
     ) -> None:
-        self._config, self._pipeline, self._save = config, pipeline, save
+        self._pipeline, self._save = pipeline, save
         self._versions = Versions(config.state.directory)
         self._kept_hour: int | None = None
         self._export: Export | None = None
@@ -94,7 +94,8 @@ class Operations:
         return found[-1]
 
     def _roll_back(self, version: Version) -> Version:
-        model = adopt(self._versions.load(version), self._config, f"Version {version.name}")
+        config = self._pipeline.config  # as last reloaded
+        model = adopt(self._versions.load(version), config, f"Version {version.name}")
         self._save()
         self._keep()  # so that the rollback itself can be undone
         self._change(model=model, generation=self._pipeline.generation + 1)

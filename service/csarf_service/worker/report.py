@@ -7,7 +7,9 @@ from csarf.forest.summary import Summary
 from csarf.profiles.store import Profiles
 from csarf.quality.metrics import Quality
 from csarf_service.core.counts import Counts
+from csarf_service.core.drift import DriftReport
 from csarf_service.core.ledger.ledger import LedgerStatus
+from csarf_service.core.rule_tallies import Tally
 from csarf_service.core.score import ModelSnapshot
 from csarf_service.kafka.losses import Losses
 from csarf_service.waiting import WaitReason
@@ -19,6 +21,8 @@ class ModelView(NamedTuple):
     model: ModelSnapshot
     summary: Summary
     quality: dict[str, Quality] | None  # by window; a scorer has none
+    rules: dict[str, Tally] | None = None  # by name; likewise
+    drift: DriftReport | None = None
 
 
 class LearnerStatus(NamedTuple):

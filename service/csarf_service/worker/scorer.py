@@ -11,7 +11,7 @@ from csarf_service.kafka.group_consumer import GroupConsumer
 from csarf_service.kafka.registry import Registry
 from csarf_service.kafka.writer import Writer
 from csarf_service.waiting import WaitReason
-from csarf_service.worker.commands import Command
+from csarf_service.worker.commands import Command, Reload
 from csarf_service.worker.model_poller import ModelPoller
 from csarf_service.worker.polling import start_polling
 from csarf_service.worker.profile_poller import ProfilePoller
@@ -60,7 +60,10 @@ class ScorerJob:
             self._consumer.require_all_readable()
 
     def obey(self, command: Command) -> object:
-        raise InputError("This is a scorer. Ask the learner.")
+        if not isinstance(command, Reload):
+            raise InputError("This is a scorer. Ask the learner.")
+        self._pipeline.reconfigure(command.config)
+        return None
 
     def new_view(self) -> ModelView | None:
         before, self._viewed = self._viewed, self._view()

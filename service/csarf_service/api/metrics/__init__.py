@@ -7,7 +7,7 @@ from prometheus_client import Metric
 from prometheus_client.registry import Collector
 
 from csarf_service.api.backend import Backend
-from csarf_service.api.metrics import learning, processes, serving
+from csarf_service.api.metrics import drift, learning, processes, rules, serving
 from csarf_service.api.metrics.families import counter, gauge
 from csarf_service.worker.report import ScorerStatus
 
@@ -20,7 +20,8 @@ class ServiceCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         view, status = report = self._backend.worker.report
-        yield from serving.collect(self._backend, report)
+        for part in (serving, rules, drift):
+            yield from part.collect(self._backend, report)
         if isinstance(status.job, ScorerStatus):
             confirmed_at, n_refused = status.job
             age = confirmed_at and time.time() - confirmed_at

@@ -13,7 +13,7 @@ from csarf.decisions.policy import DECISIONS, Decision
 from csarf.inputs.times import TIME_RANGE
 from csarf.profiles.names import OF_AN_ENTITY, OF_THE_TIME, feature_names
 from csarf_service.config import Schema
-from csarf_service.core.batch import UNKNOWN, Batch
+from csarf_service.core.batch import UNKNOWN, Batch, rule_code
 from csarf_service.core.decode.columns import Decoded, Errors, convert
 from csarf_service.core.decode.fields import MAX_MESSAGE_BYTES, parse
 from csarf_service.core.decode.values import MAX_ID_LENGTH, shown
@@ -45,6 +45,9 @@ class _Served(Struct, gc=False):
     reasons: tuple[Reason, ...] = ()
     texts: dict[str, str | bool] = {}
     profiles: _Profiles | UnsetType = UNSET
+    rule: Annotated[str, Meta(max_length=MAX_ID_LENGTH)] | UnsetType = UNSET
+    capped: bool | UnsetType = UNSET
+    out_of_range: tuple[str, ...] | UnsetType = UNSET
 
 
 _DECODER = msgspec.json.Decoder(_Served)
@@ -55,10 +58,11 @@ def encode_served(schema: Schema, batch: Batch) -> list[bytes]:
     records, n_numeric, n_own = [], len(schema.numeric), len(schema.features)
     own = batch.values[:, :n_own]
     columns = batch.ids, batch.times, batch.labels, own, batch.categories, batch.served
-    for id_, time, label, values, texts, served, reasons in zip(
-        *(column.tolist() for column in columns), batch.reasons, strict=True
+    remarks = batch.reasons, batch.rules, batch.out_of_range
+    for id_, time, label, values, texts, served, reasons, rule, out_of_range in zip(
+        *(column.tolist() for column in (*columns, *remarks)), strict=True
     ):
-        score, ts, version, generation, decision, warming_up = served
+        score, ts, version, generation, decision, warming_up, _, capped = served
         numbers = {name: v for name, v in zip(schema.numeric, values, strict=False) if v == v}
         categories = zip(schema.categorical, values[n_numeric:], texts, strict=True)
         known = [category for category in categories if category[1] == category[1]]
@@ -67,6 +71,8 @@ def encode_served(schema: Schema, batch: Batch) -> list[bytes]:
         record.model_version, record.model_generation = version, generation
         record.warming_up, record.reasons = warming_up, reasons
         record.texts = {name: shown(text) for name, _, text in known}
+        if rule or capped or out_of_range:
+            record.rule, record.capped, record.out_of_range = rule or UNSET, capped, out_of_range
         records.append(record)
     if schema.entities:
         entities, features = schema.entities, batch.values[:, n_own:]
@@ -102,10 +108,14 @@ def decode_served(
             r.model_generation,
             DECISIONS.index(r.decision),
             r.warming_up,
+            rule_code(r.rule) if r.rule else 0,
+            bool(r.capped),
         )
         for r, arrived in zip(records, arrivals, strict=True)
     ]
     batch.reasons[:] = np.fromiter((record.reasons for record in records), object, len(records))
+    batch.rules[:] = [record.rule or None for record in records]
+    batch.out_of_range[:] = np.fromiter((r.out_of_range or () for r in records), object, batch.size)
     for at, name in enumerate(schema.categorical):
         batch.categories[:, at] = [record.texts.get(name) for record in records]
     if schema.entities:

@@ -26,7 +26,7 @@ from csarf_service.core.counts import Counts
 from csarf_service.core.decode.values import shown
 from csarf_service.core.ledger.label_changes import label_changes
 from csarf_service.core.ledger.sources import Sources
-from csarf_service.core.ledger.store import REASONS_FOLLOW, THIN_ROW, NewRows, RowStore
+from csarf_service.core.ledger.store import NEXT_PART, THIN_ROW, NewRows, Remarks, RowStore
 from csarf_service.core.recent import RecentIds
 from csarf_service.core.steps import Earlier, Steps
 
@@ -164,8 +164,12 @@ class Ledger:
 
         texts = np.full(len(new), b"", object)
         texts[at] = np.fromiter(map(str.encode, batch.ids[rows]), object, len(rows))
-        for n in np.flatnonzero(thin["decision"][at]).tolist():
-            texts[at[n]] += REASONS_FOLLOW + msgspec.json.encode(batch.reasons[rows[n]])
+        has_remarks = (batch.served["rule"][rows] != 0) | batch.out_of_range[rows].astype(np.bool_)
+        for n in np.flatnonzero(thin["decision"][at] | has_remarks).tolist():
+            texts[at[n]] += NEXT_PART + msgspec.json.encode(batch.reasons[row := rows[n]])
+            if has_remarks[n]:
+                remarks = Remarks(batch.rules[row], batch.out_of_range[row])
+                texts[at[n]] += NEXT_PART + msgspec.json.encode(remarks)
         has_features = new["features"] != entries.NO_FEATURES
         kept = rows[has_features[at]]
         digests = np.zeros((len(new), len(self.schema.entities)), np.uint64)
@@ -214,7 +218,8 @@ class Ledger:
         is_stored = planned["position"] < self.rows_on_disk.n_rows
         at = np.flatnonzero(is_stored & ~planned["is_serving"])
         positions, keys, is_learned = (planned[n][at] for n in ("position", "key", "is_learned"))
-        earlier = Earlier(at, *self.rows_on_disk.read(positions, keys, is_learned))
+        rows, features = self.rows_on_disk.read(positions, keys, is_learned)
+        earlier = Earlier(at, rows, features, rows["rule"])
         steps = Steps.of(planned, batch, self.schema, earlier)._replace(ungraded_events=ungraded)
         if not (self.schema.entities and len(label_events)):
             return steps

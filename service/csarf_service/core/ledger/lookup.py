@@ -15,7 +15,7 @@ from csarf.engine.layout import FRAUD, UNLABELLED
 from csarf.inputs.times import TIME_RANGE
 from csarf_service.core.batch import UNKNOWN, keys_of
 from csarf_service.core.ledger.ledger import Ledger
-from csarf_service.core.ledger.store import REASONS_FOLLOW
+from csarf_service.core.ledger.store import NEXT_PART, Remarks
 
 
 def look_up(ledger: Ledger, id_: str) -> dict[str, Any] | None:
@@ -25,7 +25,7 @@ def look_up(ledger: Ledger, id_: str) -> dict[str, Any] | None:
     entry = ledger.entries.rows[position]
     if position == NOWHERE or entry["state"] in (GONE, EARLY):
         return None
-    stored_id, _, reasons = store.read_text(position).partition(REASONS_FOLLOW)
+    stored_id, reasons, remarks, *_ = (store.read_text(position) + 2 * NEXT_PART).split(NEXT_PART)
     if stored_id != id_.encode():
         return None
     has_features = entry["features"] != NO_FEATURES
@@ -40,6 +40,8 @@ def look_up(ledger: Ledger, id_: str) -> dict[str, Any] | None:
         "score": row["score"].item(),
         "decision": DECISIONS[row["decision"]],
         **(dict.fromkeys(details) if row["model_version"] == UNKNOWN else details),
+        **msgspec.json.decode(remarks or b"[]", type=Remarks)._asdict(),
+        "capped": row["capped"].item(),
         "features": _named(ledger, values[0].tolist()) if has_features else None,
         "label": None if entry["label"] == UNLABELLED else bool(entry["label"] == FRAUD),
         "label_time": _as_time(entry["label_time"]),

@@ -11,7 +11,13 @@ from csarf.engine.profiles.stream import Digests
 from csarf_service.core.batch import SERVED
 
 THIN_ROW = np.dtype([("key", "<u8"), ("amount", "<f8"), *SERVED.descr])
-REASONS_FOLLOW = b"\xff"  # in a row's text, after its id; UTF-8 never has this byte
+# A row's text is its id, then perhaps its reasons, then perhaps its remarks.
+NEXT_PART = b"\xff"  # which UTF-8 never has
+
+
+class Remarks(NamedTuple):
+    rule: str | None = None
+    out_of_range: tuple[str, ...] = ()
 
 
 class NewRows(NamedTuple):

@@ -1,0 +1,9 @@
+"""The route that rereads the config."""
+
+from fastapi import APIRouter
+
+from csarf_service.api.backend import Backend
+
+
+def router(backend: Backend) -> APIRouter:
+    return APIRouter(prefix="/v1")
