@@ -1,0 +1,1 @@
+"""Input drift: whether features and scores still look as they did, judged without labels."""
