@@ -52,14 +52,21 @@ class Policy:
     def decide(
         self, score: Floats, is_fraud: Flags, amounts: Floats, remember: bool = True
     ) -> Decisions:
-        """`amounts` are as `stakes` gives them. Where one is 0, the threshold decides."""
+        decisions, worths = self.propose(score, is_fraud, amounts)
+        if self.cap:
+            self.cap.apply(decisions, worths, remember)
+        return decisions
+
+    def propose(self, score: Floats, is_fraud: Flags, amounts: Floats) -> tuple[Decisions, Floats]:
+        """The decisions before the cap, and the worths by which it ranks them.
+
+        `amounts` are as `stakes` gives them. Where one is 0, the threshold decides.
+        """
         decisions, worths = is_fraud.astype(np.uint8), score
         if self.savings:
             cheapest, worths = self.savings.cheapest(score, amounts)
             decisions = np.where(amounts > 0, cheapest, decisions)
-        if self.cap:
-            self.cap.apply(decisions, worths, remember)
-        return decisions
+        return decisions, worths
 
     def may_flag_above(self, amounts: Floats) -> Floats:
         """The score past which a row may be flagged even under the model's threshold."""

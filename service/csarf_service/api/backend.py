@@ -28,6 +28,7 @@ class Backend:
         self.pipeline, self.spool = Pipeline(config, worker.replica), SpoolWriter(config.state)
         self.label_publisher = LabelPublisher(config.kafka) if config.labels else None
         self.access = Access(config.http)
+        self.reloads = 0  # that succeeded
         self._tells_learner = config.labels is not None or role != "all"
         self._arriving: dict[bool, tuple[list[bytes], list[bytes | Exception]]] = {}
 

@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 
 from csarf.errors import InputError
 from csarf_service.config.client_settings import with_secrets_in
+from csarf_service.config.rules import MAX_NAME_LENGTH
 from csarf_service.config.sections import Config
 from csarf_service.config.values import Section
 
@@ -34,6 +35,9 @@ def load_config(path: Path, flags: Settings | None = None) -> Config:
     for section, key in [("state", "directory"), ("model", "initial")]:
         if isinstance(table := written.get(section), dict) and isinstance(table.get(key), str):
             table[key] = path.parent.absolute() / Path(table[key]).expanduser()
+    for rule in rules if isinstance(rules := written.get("rules"), list) else ():
+        if isinstance(rule, dict) and isinstance(rule.get("in_file"), str):
+            rule["in_file"] = path.parent.absolute() / Path(rule["in_file"]).expanduser()
     for table in (written.get("kafka"), written.get("schema_registry")):
         if isinstance(table, dict) and isinstance(table.get("client"), dict):
             table["client"] = with_secrets_in(path.parent.absolute(), table["client"])
@@ -58,7 +62,7 @@ def build_config(
         origin = next((name for keys, name in variables.items() if keys[:2] == where[:2]), origin)
         if len(where) == 1 and where[0] not in written:
             origin = next((name for keys, name in variables.items() if keys[:1] == where), origin)
-        raise InputError(f"{origin}: {_describe(faults[0])}.") from None
+        raise InputError(f"{origin}: {_describe(faults[0], settings)}.") from None
 
 
 def _variables() -> Iterator[tuple[tuple[str, ...], str]]:
@@ -79,11 +83,23 @@ def _merge(base: Settings, overrides: Settings) -> dict[str, Any]:
     return merged
 
 
-def _describe(fault: ErrorDetails) -> str:
-    keys = [str(key) for key in fault["loc"][:2]]
+def _describe(fault: ErrorDetails, settings: Settings) -> str:
+    match fault["loc"]:
+        case ("rules",):
+            return "rules: start each rule with [[rules]], in double brackets"
+        case ("rules", int(at), *keys):
+            rule = settings["rules"][at]
+            name = rule.get("name") if isinstance(rule, Mapping) else None
+            title = repr(name[:MAX_NAME_LENGTH]) if name and isinstance(name, str) else at + 1
+            return f"rule {title}: {_cause(fault, list(map(str, keys)), 'rules')}"
+    where = [str(key) for key in fault["loc"][:2]]
+    return _cause(fault, where, where[0] if len(where) > 1 else None)
+
+
+def _cause(fault: ErrorDetails, keys: list[str], section: str | None) -> str:
     name = ".".join(keys)
     if fault["type"] == "extra_forbidden":
-        known = _keys_of(keys[0] if len(keys) > 1 else None)
+        known = _keys_of(section)
         close = difflib.get_close_matches(keys[-1].lower(), known, n=1)
         advice = f"did you mean {close[0]}" if close else f"the keys here are {', '.join(known)}"
         return f"{name} is not a setting ({advice})"
@@ -98,6 +114,5 @@ def _keys_of(section: str | None) -> list[str]:
     if section is None:
         return list(sections)
     kinds: Any = get_args(sections[section]) or [sections[section]]
-    return [
-        key for kind in kinds if kind and issubclass(kind, Section) for key in kind.model_fields
-    ]
+    tables = [kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Section)]
+    return [key for table in tables for key in table.model_fields]

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, HttpUrl, SecretStr, model_validator
 
+from csarf.decisions import fields as rule_fields
 from csarf.decisions.policy import SAVINGS, Prices
 from csarf.engine.join.precedence import MOST_SOURCES
 from csarf.forest.catalog import DEFAULT_NAME, parameters_of
@@ -16,6 +17,7 @@ from csarf.inputs.labels import Classes, Label, same
 from csarf.profiles.names import DEFAULT_MAX_ENTITIES, check_entities, feature_names, fields_of
 from csarf_service.config.broker import Kafka
 from csarf_service.config.registry import SchemaRegistry
+from csarf_service.config.rules import Rule, compile_rules
 from csarf_service.config.values import (
     AS_LIST,
     DAY,
@@ -77,6 +79,16 @@ class Schema(Section):
     @property
     def kinds(self) -> list[Feature]:
         return [Feature(name, name in self.categorical) for name in self.columns]
+
+    @property
+    def readable(self) -> list[rule_fields.Field]:
+        """What rules may read. A field that is both an entity and a category has its exact text."""
+        kinds: dict[str, rule_fields.Kind] = dict.fromkeys(self.numeric, "number")
+        kinds |= dict.fromkeys(self.categorical, "category")
+        kinds |= dict.fromkeys(self.entity_fields, "entity")
+        kinds[self.id] = "id"
+        profiles = [rule_fields.Field(n, "number") for n in _profile_features(self.entities)]
+        return [*map(rule_fields.Field._make, kinds.items()), rule_fields.SCORE, *profiles]
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -219,6 +231,7 @@ class Http(Section):
     port: int = Field(default=8000, ge=0, le=65_535)
     api_keys: Keys = ()
     admin_keys: Keys = ()
+    analyst_keys: Keys = ()
     allow_unauthenticated: bool = False
     allowed_hosts: Names = ()
     # Longer than proxies keep an idle connection, or one is closed just as they reuse it.
@@ -226,7 +239,7 @@ class Http(Section):
 
     @property
     def has_keys(self) -> bool:
-        return bool(self.api_keys or self.admin_keys)
+        return bool(self.api_keys or self.admin_keys or self.analyst_keys)
 
     @property
     def is_loopback(self) -> bool:
@@ -245,10 +258,6 @@ class Scorer(Section):
         if self.learner_url.username or self.learner_url.password or self.learner_url.query:
             raise ValueError("learner_url takes no user, password or query; use api_key")
         return self
-
-
-class Rule(Section):
-    name: Name
 
 
 class Config(Section):
@@ -300,4 +309,9 @@ class Config(Section):
             raise ValueError('model.objective = "savings" needs schema.amount and [costs]')
         if self.costs and not self.fields.amount:
             raise ValueError("[costs] needs schema.amount")
+        return self
+
+    @model_validator(mode="after")
+    def _compile_rules(self) -> Self:
+        vars(self)["rules"] = compile_rules(self.rules, self.fields.readable)
         return self

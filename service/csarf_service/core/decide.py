@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from csarf.decisions.alert_cap import AlertCap
-from csarf.decisions.policy import Policy
+from csarf.decisions.policy import APPROVE, Policy
 from csarf.engine.layout import FRAUD, LEGIT, Floats
 from csarf.forest.explanation import Explanation
 from csarf_service.config import Config
 from csarf_service.core.batch import SERVED, Batch, amounts_in
 from csarf_service.core.decode.values import shown
 from csarf_service.core.messages import Reason
+from csarf_service.core.rules import RuleSet
 from csarf_service.core.score import Predictions
 
 TRUSTED_AFTER_LEGIT, TRUSTED_AFTER_FRAUDS = 100, 10
@@ -28,11 +29,11 @@ class Decider:
     def __init__(self, config: Config, saved: SavedCap | None = None) -> None:
         self._schema, self._shows_values = config.fields, config.reasons.values
         self._columns = {name: column for column, name in enumerate(config.fields.columns)}
-        rate = config.model.max_alert_rate
-        self._policy = Policy(config.savings, AlertCap(rate, *saved or ()) if rate else None)
+        self._configure(config, saved)
 
     def reconfigure(self, config: Config) -> None:
-        raise NotImplementedError
+        """The cap keeps its recent history, or each reload would hand out a new budget."""
+        self._configure(config, self.save())
 
     def save(self) -> SavedCap | None:
         return (cap.n_seen, list(cap.recent)) if (cap := self._policy.cap) else None
@@ -42,9 +43,20 @@ class Decider:
 
     def decide(self, batch: Batch, predictions: Predictions, remember: bool = True) -> Batch:
         (scores, is_fraud, explanations), n_learned, generation, _ = predictions
-        decisions = self._policy.decide(scores, is_fraud, self._amounts(batch.values), remember)
+        decisions, worths = self._policy.propose(scores, is_fraud, self._amounts(batch.values))
         legit, frauds = n_learned[:, LEGIT], n_learned[:, FRAUD]
         served = np.zeros(batch.size, SERVED)
+        rules, names = self._rules, batch.rules
+        matches = rules.match(batch, scores) if rules else None
+        if cap := self._policy.cap:
+            if matches is not None:
+                decisions[matches > 0] = APPROVE  # so that they spend none of the cap
+            proposed = decisions.copy()
+            cap.apply(decisions, worths, remember)
+            served["capped"] = proposed != decisions
+        if rules and matches is not None:
+            decisions = np.where(matches, rules.decisions[matches], decisions)
+            served["rule"], names = rules.codes[matches], rules.names[matches]
         served["score"], served["decision"] = scores, decisions
         served["ts"] = batch.times_or_arrivals()
         served["model_version"], served["model_generation"] = legit + frauds, generation
@@ -53,7 +65,12 @@ class Decider:
         for row, explanation in explanations.items():
             if decisions[row]:
                 reasons[row] = self._reasons(batch, row, explanation)
-        return batch._replace(served=served, reasons=reasons)
+        return batch._replace(served=served, reasons=reasons, rules=names)
+
+    def _configure(self, config: Config, saved: SavedCap | None) -> None:
+        rate = config.model.max_alert_rate
+        self._policy = Policy(config.savings, AlertCap(rate, *saved or ()) if rate else None)
+        self._rules = RuleSet(config) if config.rules else None
 
     def _amounts(self, values: Floats) -> Floats:
         return amounts_in(values, self._schema) if self._policy.savings else np.zeros(len(values))

@@ -23,6 +23,7 @@ from csarf_service.worker.report import Heartbeat, Report
 
 STOP_SECONDS = 15
 STALLED_AFTER_SECONDS = 60
+PARENTS_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ class WorkerProcess:
         self._waiting: dict[int, Future[Any]] = {}
         ours, theirs = socket.socketpair()
         # The child inherits the blocked signals, so it stops only when told, and after the API.
-        unblocked = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+        unblocked = signal.pthread_sigmask(signal.SIG_BLOCK, PARENTS_SIGNALS)
         with theirs:
             command = [sys.executable, "-P", "-m", "csarf_service.worker", str(theirs.fileno())]
             self._process = subprocess.Popen(
@@ -64,8 +65,13 @@ class WorkerProcess:
         return self._listener.is_alive()
 
     @property
+    def silent_seconds(self) -> float:
+        """Since its last report, or other sign of progress."""
+        return time.monotonic() - self._reported_at
+
+    @property
     def is_healthy(self) -> bool:
-        return self.is_running and time.monotonic() - self._reported_at < STALLED_AFTER_SECONDS
+        return self.is_running and self.silent_seconds < STALLED_AFTER_SECONDS
 
     async def ask(self, command: Command) -> Any:
         """Raises the InputError or WaitReason for which the worker didn't do it."""

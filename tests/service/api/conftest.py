@@ -31,7 +31,9 @@ def client_of(cluster, tmp_path):
         core = unbroken(settings, payments(n))
         view = ModelView(core.snapshot(), summarize(core.model), core.quality())
         status = Status(core.counts, {}, Losses(), None, LearnerStatus(time.time(), False, None))
-        worker = SimpleNamespace(report=Report(view, status), is_healthy=True, replica=None)
+        worker = SimpleNamespace(
+            report=Report(view, status), is_healthy=True, silent_seconds=0.0, replica=None
+        )
         app = build_app(Backend(settings, "all", worker))
         client = TestClient(app, base_url="http://localhost:8000")
         client.worker = worker
