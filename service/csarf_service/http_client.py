@@ -1,13 +1,22 @@
 """Calls to a running service."""
 
+import json
 import urllib.request
 from http.client import HTTPResponse
 
 
 def call(
-    url: str, key: str | None, seconds: float, method: str = "GET", etag: str = ""
+    url: str,
+    key: str | None,
+    seconds: float,
+    method: str = "GET",
+    etag: str = "",
+    body: object = None,
 ) -> HTTPResponse:
     request = urllib.request.Request(url, method=method)
+    if body is not None:
+        request.data = json.dumps(body).encode()
+        request.add_header("Content-Type", "application/json")
     if etag:
         request.add_header("If-None-Match", etag)
     if key:

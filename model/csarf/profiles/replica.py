@@ -33,7 +33,7 @@ class Replica:
         self.profiles = profiles = Profiles(self._entities, self._max_entities, secret)
         self.digester, self.feed = Digester(self._entities, profiles.secret), ChangeFeed(profiles)
         self._overlay = Overlay(np.zeros(MOST_PENDING, PENDING), np.zeros(RECENT_KEYS, np.uint64))
-        self._n_pending = 0
+        self._n_pending, self.has_forgotten = 0, False
 
     def serve(self, rows: Transactions, keys: Keys) -> Floats:
         """As `Profiles.play`. It clears `rows.enters` where an id is a repeat."""
@@ -63,6 +63,7 @@ class Replica:
             if len(rows):
                 profiles.end_version()
                 profiles.overwrite(rows)
+                self.has_forgotten |= bool(np.isneginf(rows["last"]).any())
                 overlay.enter_pending(profiles.stream, pending[: self._n_pending])
 
     def _follow(self, theirs: Record) -> None:

@@ -11,7 +11,14 @@ from csarf.engine.clock import CLOCK, VOTERS, new_clock
 from csarf.engine.jit import unchecked
 from csarf.engine.layout import Floats, Indices, Records
 from csarf.engine.profiles import stream, table
-from csarf.engine.profiles.stream import NO_LABELS, PROVISIONAL, LabelChanges, Stream, Transactions
+from csarf.engine.profiles.stream import (
+    NO_LABELS,
+    PROVISIONAL,
+    Digests,
+    LabelChanges,
+    Stream,
+    Transactions,
+)
 from csarf.engine.profiles.table import BLOCK, HEADER, PROFILE, Table
 from csarf.profiles.digests import SECRET_BYTES
 from csarf.profiles.names import DEFAULT_MAX_ENTITIES, feature_names
@@ -91,6 +98,27 @@ class Profiles:
     def overwrite(self, rows: Records) -> None:
         self.reserve(len(rows))
         table.overwrite(self.stream.table, rows)
+
+    def forget(self, entities: Digests, others: Digests, times: Floats) -> int:
+        """Blank these entities, so that they read as new. Returns how many profiles that took.
+
+        `others` only had transactions erased, at these times. Their sums stay, but for what would
+        give one back: a previous amount, or the whole profile if it has had no other.
+        """
+        rows, notes = self.stream.table.rows[: self.n_rows], self.stream.provisional
+        digests = np.append(entities, others)
+        found = rows[np.isin(rows["digest"], digests) & (rows["last"] > -math.inf)]
+        was_last = np.isin(found["last"], times)
+        found["previous_amount"][was_last] = math.nan
+        was_only = was_last & (found["first"] == found["last"]) & (found["counts"][:, -1] < 1.5)
+        is_blank = was_only | np.isin(found["digest"], entities)
+        blank = np.zeros(np.count_nonzero(is_blank), PROFILE)
+        blank["digest"], blank["first"] = found["digest"][is_blank], math.inf
+        blank["last"] = -math.inf
+        found[is_blank] = blank
+        self.overwrite(found)
+        notes[np.isin(notes["digest"], digests) | (notes["digest"] == 0)] = 0
+        return len(blank)
 
     def end_version(self) -> int:
         """Rows that change from now on have a higher version than the one returned."""

@@ -77,6 +77,14 @@ class Grades:
             start = at + 1
         self._ungraded.extend(alerts[start:])
 
+    def forget(self, keys: Records) -> None:
+        """Their grades still count, but without their ids and amounts."""
+        grades = self._recent.blank(keys, ["key", "amount"])
+        self._total(grades, -1)
+        grades["amount"] = 0
+        self._total(grades, +1)
+        self._ungraded.blank(keys, ["key"])
+
     def quality(
         self,
         model: str,

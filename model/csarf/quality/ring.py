@@ -1,5 +1,6 @@
 """The latest records of a numbered series."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,14 @@ class Ring:
         if len(slots := np.flatnonzero(self._slots["key"] == record["key"])):
             ages = (self.count - 1 - slots) % len(self._slots)
             self._slots[slots[ages.argmin()]] = record
+
+    def blank(self, keys: Records, names: Sequence[str]) -> Records:
+        """Set these fields of those records to zero. Returns the records as they were."""
+        slots = np.flatnonzero(np.isin(self._slots["key"], keys))
+        before = self._slots[slots]
+        for name in names:
+            self._slots[name][slots] = 0
+        return before
 
     def in_order(self) -> Records:
         start = self.first % max(len(self._slots), 1)

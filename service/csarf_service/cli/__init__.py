@@ -24,6 +24,7 @@ COMMANDS = (
     "labels",
     "simulate",
     "model",
+    "forget",
 )
 
 

@@ -53,6 +53,7 @@ class Batch(NamedTuple):
     reasons: Objects  # tuples of Reason
     rules: Objects  # the name of the rule that decided, or None
     out_of_range: Objects  # tuples of the features whose values the model has seen nothing like
+    erasures: Objects  # a label's row that is UNLABELLED has an Erasure
 
     @classmethod
     def of(
@@ -93,6 +94,7 @@ class Batch(NamedTuple):
             reasons=reasons,
             rules=np.empty(size, object),
             out_of_range=reasons.copy(),
+            erasures=np.empty(size, object),
         )
 
     @classmethod

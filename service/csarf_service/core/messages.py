@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
-from msgspec import UNSET, Struct
+from msgspec import UNSET, Meta, Struct
 
 from csarf.decisions.policy import Decision
 
@@ -20,6 +20,7 @@ Fault = Literal[
 SkipReason = Literal["delete", "truncate", "tombstone", "log_message"]
 
 Partition = tuple[str, int]
+_Digest = Annotated[int, Meta(ge=0)]
 
 
 class InvalidMessage(Exception):
@@ -95,6 +96,16 @@ class Score(Struct, gc=False):
     rule: str | None = None
     capped: bool = False
     out_of_range: tuple[str, ...] = ()
+
+
+class Erasure(Struct, omit_defaults=True):
+    """A request to forget. It holds digests, so that it spreads no id or card number."""
+
+    request: str
+    group: str  # of the deployment that was asked; others may share its labels
+    keys: list[_Digest] = []  # of ids
+    entity: str = ""
+    digest: _Digest = 0
 
 
 class DeadLetter(NamedTuple):

@@ -19,7 +19,7 @@ import numpy as np
 from msgspec import Struct
 
 from csarf import modelfile
-from csarf.engine.layout import Records
+from csarf.engine.layout import UNLABELLED, Records
 from csarf.forest.catalog import name_of
 from csarf.forest.model import Model
 from csarf.profiles.replica import Replica
@@ -37,10 +37,11 @@ from csarf_service.core.decode.served import encode_served
 from csarf_service.core.drift import DriftMonitor
 from csarf_service.core.encode import encode_scores
 from csarf_service.core.enrich import Enricher, enrich_from_replica
+from csarf_service.core.forget import Erased, Forgotten, as_examples, drop_examples, find_rows
 from csarf_service.core.ledger.ledger import Ledger, SavedLedger
 from csarf_service.core.ledger.store import RowStore
 from csarf_service.core.merge import Merger
-from csarf_service.core.messages import Outputs, Partition, Record
+from csarf_service.core.messages import Erasure, Outputs, Partition, Record
 from csarf_service.core.recent import RecentIds
 from csarf_service.core.rule_tallies import RuleTallies, Tally
 from csarf_service.core.score import ModelSnapshot, Predictions, Scorer
@@ -141,6 +142,7 @@ class LearningPipeline(Pipeline):
         self.drift = DriftMonitor(config, saved.drift if saved else b"")
         self.enricher = Enricher(config, profiles) if config.fields.entities else None
         self.ledger: Ledger | None = None
+        self.erased: list[Erased] = []  # and still in the files, until whoever saves clears this
         if config.labels:
             assert store
             self.ledger = Ledger(config, self.counts, self._recent_ids, store, self._saved_ledger)
@@ -163,6 +165,26 @@ class LearningPipeline(Pipeline):
         )
 
     def learn(self, batch: Batch) -> Iterator[Results]:
+        start = 0
+        for at in np.flatnonzero(batch.is_label & (batch.labels == UNLABELLED)).tolist():
+            yield from self._learn(batch.take(slice(start, at)))
+            self.forget(batch.erasures[at])
+            start = at + 1
+        yield from self._learn(batch.take(slice(start, None)) if start else batch)
+
+    def forget(self, erasure: Erasure) -> None:
+        if not self.ledger or erasure.group != self.config.kafka.group_id:
+            return
+        keys, entities = find_rows(erasure, self.ledger)
+        rows, n_profiles = self.ledger.erase(keys), 0
+        if self.enricher:
+            n_profiles = self.enricher.profiles.forget(entities, rows.digests, rows.times)
+        self._recent_ids.forget(keys)
+        self._grades.forget(keys)
+        drop_examples(self.model, examples := as_examples(self.config.fields, rows.features))
+        self.erased.append(Erased(erasure.request, Forgotten(rows.n_held, n_profiles), examples))
+
+    def _learn(self, batch: Batch) -> Iterator[Results]:
         """The batch is cut wherever a step needs a decision that is made within it."""
         join, enricher = self.ledger or self._recent_ids, self.enricher
         for steps in join.plan(enricher.identify(batch) if enricher else batch):

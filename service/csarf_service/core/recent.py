@@ -54,6 +54,13 @@ class RecentIds:
         self._start_from(seen, limit)
         return len(keys) - len(seen)
 
+    def forget(self, keys: Keys) -> None:
+        """Only the keys stay, so that a retry doesn't bring their transactions back."""
+        rows, _, (n_rows,), limit = self._table
+        seen, final = rows[max(n_rows - limit, 0) : n_rows], np.zeros(len(keys), SEEN)
+        final["key"], final["label"] = keys, FINAL
+        self._start_from(np.append(seen.compress(~np.isin(seen["key"], keys)), final), limit)
+
     def save(self) -> bytes:
         rows, _, (n_rows,), limit = self._table
         return bytes(rows[max(n_rows - limit, 0) : n_rows].view(np.uint8))

@@ -11,7 +11,7 @@ from csarf.profiles.replica import Replica
 from csarf_service.config import Config
 from csarf_service.core.ledger.lookup import look_up
 from csarf_service.core.ledger.store import THIN_ROW, NewRows
-from csarf_service.core.messages import Record
+from csarf_service.core.messages import Erasure, Record
 from csarf_service.core.pipeline import LearningPipeline, Pipeline
 from csarf_service.core.score import ModelSnapshot
 
@@ -27,6 +27,9 @@ def compile_learning(with_ledger: bool = True, with_profiles: bool = True) -> No
         assert pipeline.ledger
         pipeline.ledger.status()
         look_up(pipeline.ledger, "")
+        pipeline.forget(
+            Erasure("", config.kafka.group_id, pipeline.ledger.entries.rows["key"][:1].tolist())
+        )
     if with_profiles:
         compile_replica()
 
@@ -63,6 +66,12 @@ class _EmptyStore:
 
     def read_text(self, position: int) -> bytes:
         return b""
+
+    def find_entity(self, digest: np.uint64) -> tuple[Keys, Digests]:
+        return np.zeros(0, np.uint64), np.zeros((0, 0), np.uint64)
+
+    def erase(self, positions: Indices, keys: Keys) -> Floats:
+        return np.zeros((0, self._width))
 
     def compact(self, is_live: Flags, has_features: Flags) -> Flags:
         return np.ones(len(is_live), np.bool_)

@@ -35,7 +35,7 @@ class Cursor:
         self.heard_at = 0.0
         self.error: KafkaError | None = None  # until a fetch works again
         self._is_in_doubt = False
-        self._n_skipped = 0
+        self._n_skipped = self._known_end = 0
 
     @property
     def is_fetching(self) -> bool:
@@ -62,7 +62,7 @@ class Cursor:
         elif position.landmark and position.landmark[0] < first:
             position.landmark = None
         self.position.topic_id = topic_id or self.position.topic_id
-        self.state = "parked"
+        self.state, self._known_end = "parked", min(self._known_end, end)
 
     def start(self, now: float) -> int:
         """The offset to fetch from."""
@@ -73,6 +73,12 @@ class Cursor:
         """Have it check its landmark before it takes another record."""
         if self.state != "checking" and self.position.landmark:
             self._is_in_doubt = True
+
+    def expect(self, end: int) -> None:
+        """The broker has records up to there, though the client may not have heard of them yet."""
+        self._known_end = end
+        if self.state == "at_end" and end > self.position.offset:
+            self.state, self.heard_at = "reading", time.monotonic()
 
     def park(self) -> None:
         if self.is_fetching:
@@ -100,6 +106,8 @@ class Cursor:
             return
         if self.state == "checking" and offset < self.position.offset:
             self.state = "unplaced"
+            return
+        if offset < self._known_end:
             return
         # Transaction markers take offsets too, but are never delivered.
         self.position.offset = max(self.position.offset, offset)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from operator import attrgetter
 
 from csarf_service.config import Config, Role
+from csarf_service.core.decode.erasures import is_erasure
 from csarf_service.core.merge import Held
 from csarf_service.core.messages import Partition, Position, Positions, Record
 from csarf_service.kafka import acls, clients
@@ -38,7 +39,8 @@ class KafkaSource(Reader):
             self._saved.pop(kafka.transactions_topic, None)
         self._group = Group(kafka, kafka.group_id)
         consumer = clients.consumer(kafka, kafka.group_id)
-        super().__init__(kafka, consumer, counted_incarnation, prepare)
+        super().__init__(kafka, consumer, counted_incarnation, self._prepare_for)
+        self._fetch_schemas = prepare
         self._handover: Handover | None = None  # only while taking over from scorers
         self._lease = LearnerLease(self._group, state_id, folder, take_over)
         self._watch = DeploymentWatch(kafka, take_over)
@@ -88,6 +90,14 @@ class KafkaSource(Reader):
     def close(self) -> None:
         self._lease.release()
         super().close()
+
+    def _prepare_for(self, records: Sequence[Record]) -> None:
+        """A request to forget must not overtake what was sent before it to another partition."""
+        self._fetch_schemas(records)
+        labels = self._config.kafka.labels_topic
+        if any(record.topic == labels and is_erasure(record.value) for record in records):
+            for key, cursor in self._cursors.items():
+                cursor.expect(self._span(key)[1])
 
     def _look(self) -> dict[str, Topic]:
         kafka, needs = self._config.kafka, acls.topics(self._config, self._role)

@@ -1,4 +1,8 @@
-"""Files that only grow, so that a checkpoint can name one by its length and checksum."""
+"""Files that only grow, so that a checkpoint can name one by its length and checksum.
+
+Bytes can be erased, though. A checkpoint first lists them as holes, with the checksum that the
+file will have, so that a crash at any point leaves a file that opens.
+"""
 
 import os
 import tempfile
@@ -17,12 +21,14 @@ from csarf.errors import InputError
 RESTORE = "Restore the state folder from a backup, or move it away to start afresh."
 _CHUNK_BYTES = 1 << 22
 _GAP_BYTES = 2048  # reading past so many costs less than another call
+_ZEROS, _ONES = memoryview(bytes(1 << 18)), 0xFFFFFFFF
 
 
 class SavedFile(Struct):
     name: str
     size: int = 0
     checksum: int = 0  # CRC-32
+    holes: list[tuple[int, int]] = []  # the start and length of what must be zeros
 
 
 class AppendOnlyFile:
@@ -37,6 +43,8 @@ class AppendOnlyFile:
         else:
             self._file = self._path.open("a+b", buffering=0)
         self._descriptor, checksum = self._file.fileno(), 0
+        self._holes = set(saved.holes)
+        self.punch_holes()
         for chunk in self.chunks(np.dtype(np.uint8)):
             checksum = zlib.crc32(chunk, checksum)
         if checksum != saved.checksum:
@@ -79,11 +87,32 @@ class AppendOnlyFile:
         within = wanted + (lengths.cumsum() - lengths - firsts)[run]
         return np.frombuffer(data, dtype).take(within[places])
 
+    def erase(self, starts: Indices, lengths: Indices) -> None:
+        """Stretches that don't overlap. They stay as they are until `punch_holes`."""
+        holes = sorted({*zip(starts.tolist(), lengths.tolist(), strict=True)} - self._holes)
+        # Without its inversions a CRC is linear, so it changes by that of the difference.
+        change, at = _ONES, holes[0][0] if holes else self.size
+        for start, length in [*holes, (self.size, 0)]:
+            for n_left in range(start - at, 0, -len(_ZEROS)):
+                change = zlib.crc32(_ZEROS[:n_left], change)
+            change, at = zlib.crc32(self.read(start, length), change), start + length
+        self._checksum ^= change ^ _ONES
+        self._holes.update(holes)
+
+    def punch_holes(self) -> None:
+        """Only once a checkpoint lists them."""
+        if self._holes:
+            with self._path.open("r+b", buffering=0) as file:  # ours can only append
+                for start, length in sorted(self._holes):
+                    os.pwrite(file.fileno(), bytes(length), start)
+                os.fsync(file.fileno())
+            self._holes = set()
+
     def commit(self) -> SavedFile:
         if self._n_synced < self.size:
             os.fsync(self._descriptor)
             self._n_synced = self.size
-        return SavedFile(self.name, self.size, self._checksum)
+        return SavedFile(self.name, self.size, self._checksum, sorted(self._holes))
 
     def close(self) -> None:
         self._file.close()

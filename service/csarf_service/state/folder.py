@@ -7,10 +7,14 @@ import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import numpy as np
+
 from csarf import modelfile
 from csarf.errors import InputError
+from csarf.inputs.features import Rows
 from csarf.profiles.store import Profiles
 from csarf_service.config import Config, Labels
+from csarf_service.core.forget import Forgotten, drop_examples
 from csarf_service.core.messages import Positions
 from csarf_service.core.pipeline import LearningPipeline
 from csarf_service.state import version1
@@ -19,7 +23,10 @@ from csarf_service.state.draft import refuse_unfinished
 from csarf_service.state.files import RESTORE
 from csarf_service.state.ledger_store import LedgerStore, Manifest
 from csarf_service.state.profile_store import ProfileStore
+from csarf_service.state.versions import Versions
 from csarf_service.waiting import WaitReason
+
+_MOST_REQUESTS = 1000
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +55,7 @@ class StateFolder:
         self.positions = saved.positions if saved else {}
         self._number = self._opened_number = saved.number if saved else 0
         self._manifest = saved.ledger if saved else Manifest()
+        self.forgotten: dict[str, Forgotten] = {}  # by request, once the files have followed
 
         self._store: LedgerStore | None = None
         if config.labels:
@@ -79,6 +87,26 @@ class StateFolder:
                     self.save(self.positions)
 
     def save(self, positions: Positions) -> None:
+        """Afterwards no file has what the pipeline has erased."""
+        if not (erased := self.pipeline.erased):
+            self._save(positions)
+            return
+        assert self._store
+        examples = Rows(erased[0].examples.features, np.vstack([e.examples.values for e in erased]))
+        if len(examples.values):
+            with writing("a model version"):
+                Versions(self._folder).rewrite(lambda model: drop_examples(model, examples))
+        if self._profile_store:  # its changelog has every state of each profile
+            self._profile_store.start_over(self._profile_store.profiles)
+        for _ in range(2):  # both kept checkpoints
+            self._save(positions)
+        with writing("the ledger"):
+            self._store.punch_holes()
+        self.forgotten |= {e.request: e.forgotten for e in erased}
+        self.forgotten = dict(list(self.forgotten.items())[-_MOST_REQUESTS:])
+        erased.clear()
+
+    def _save(self, positions: Positions) -> None:
         self.require_room()
         with writing("a checkpoint"):
             # 1. The growing files first. Until step 2 is done, opening them undoes this.

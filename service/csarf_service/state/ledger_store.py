@@ -106,6 +106,29 @@ class LedgerStore:
         segment: Segment = self._segments[owner]
         return segment.read_text(number)
 
+    def find_entity(self, digest: np.uint64) -> tuple[Keys, Digests]:
+        width = max((segment.n_entities for segment in self._segments), default=0)
+        keys, digests = [np.zeros(0, np.uint64)], [np.zeros((0, width), np.uint64)]
+        for segment in self._segments:
+            for rows in segment.find_entity(digest):
+                keys.append(rows["key"])
+                digests.append(np.pad(rows["digests"], [(0, 0), (0, width - segment.n_entities)]))
+                self._on_progress()
+        return np.concatenate(keys), np.concatenate(digests)
+
+    def erase(self, positions: Indices, keys: Keys) -> Floats:
+        features, numbers = [np.zeros((0, len(self._features)))], self._locate(positions)[1]
+        for segment, is_own, rows in self._read_rows(positions, keys):
+            features.append(segment.read_features(rows[rows["features_at"] >= 0], self._features))
+            segment.erase(numbers[is_own], rows)
+            self._on_progress()
+        self._drop_changelog()  # which has their entries' every state
+        return np.concatenate(features)
+
+    def punch_holes(self) -> None:
+        for file in (file for segment in self._segments for file in segment.files):
+            file.punch_holes()
+
     def compact(self, is_live: Flags, has_features: Flags) -> Flags:
         needed = 2 * self.bytes_needed
         old, self._segments = self._segments, []

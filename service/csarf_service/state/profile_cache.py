@@ -37,8 +37,10 @@ class ProfileCache:
 
     def save(self) -> None:
         with self._replica.lock:
-            if self._store.profiles is not self._replica.profiles:  # they have another secret now
+            # They have another secret now, or the changelog holds some that were forgotten.
+            if self._store.profiles is not self._replica.profiles or self._replica.has_forgotten:
                 self._store.start_over(self._replica.profiles)
+                self._replica.has_forgotten = False
             saved = self._store.commit()
         write_atomically(self._path, CACHED_PROFILES.seal(saved))
         for path in self._folder.glob("*.changelog"):

@@ -95,6 +95,18 @@ class Segment:
                 features = self.read_features(rows[flags], self.features)
                 yield NewRows(rows, rows["digests"], texts, flags, features)
 
+    def find_entity(self, digest: np.uint64) -> Iterator[Records]:
+        """Some at a time, and perhaps none."""
+        for rows in self._rows.chunks(self._row) if self.n_entities else ():
+            yield rows[(rows["digests"] == digest).any(axis=1)]
+
+    def erase(self, numbers: Indices, rows: Records) -> None:
+        width, kept = self._keyed.itemsize, rows["features_at"][rows["features_at"] >= 0]
+        self._rows.erase(numbers * self._row.itemsize, np.full(len(rows), self._row.itemsize))
+        has_text = rows["text_bytes"] > 0  # an early label's row has none
+        self._text.erase(rows["text_at"][has_text], rows["text_bytes"][has_text])
+        self._values.erase(kept.astype(np.int64) * width, np.full(len(kept), width))
+
     def commit(self) -> SavedSegment:
         files = [file.commit() for file in self.files]
         return SavedSegment(self._layout, files, self.n_entities, self.has_rules)

@@ -4,6 +4,7 @@ The API's process appends, and the worker sends. Writes aren't synced: they outl
 not a loss of power.
 """
 
+import contextlib
 import logging
 import os
 import struct
@@ -44,11 +45,15 @@ class SpoolWriter:
     def __init__(self, state: State) -> None:
         self._folder, self._max_bytes = state.directory / "spool", state.max_spool_mb * 1e6
         self._descriptor: int | None = None  # each life, and each failure, starts a new file
-        self._room, self._retry_at = 0.0, 0.0
+        self._room, self._retry_at, self._is_empty = 0.0, 0.0, False
 
     @property
     def n_bytes(self) -> int:
         return sum(_sizes(self._folder).values())
+
+    @property
+    def has_backlog(self) -> bool:
+        return len(_numbers(self._folder)) > 1
 
     def require_room(self) -> None:
         if self._room <= 0 and time.monotonic() >= self._retry_at:
@@ -60,6 +65,13 @@ class SpoolWriter:
         if self._room <= 0:
             raise _full()
 
+    def end_file(self) -> None:
+        """So that it is deleted once it has been sent, even if it is an earlier life's."""
+        if not self._is_empty and (self._descriptor is not None or _numbers(self._folder)):
+            self._room = self._retry_at = 0.0
+            with contextlib.suppress(WaitReason):
+                self.require_room()
+
     def append(self, answers: Answers) -> None:
         self.require_room()
         assert self._descriptor is not None
@@ -69,7 +81,7 @@ class SpoolWriter:
             is_written = os.write(self._descriptor, frame) == len(frame)
         except OSError:
             is_written = False
-        self._room = self._room - len(frame) if is_written else 0
+        self._room, self._is_empty = self._room - len(frame) if is_written else 0, False
         if not is_written:
             raise _full()
 
@@ -84,6 +96,7 @@ class SpoolWriter:
         path = _path(self._folder, number + (sizes.get(number, len(_HEADER) + 1) > len(_HEADER)))
         self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
         if os.write(self._descriptor, _HEADER) == len(_HEADER):
+            self._is_empty = True
             self._room = min(
                 _FILE_BYTES, self._max_bytes / 8, self._max_bytes - sum(sizes.values())
             )
@@ -104,6 +117,10 @@ class SpoolReader:
     @property
     def has_unconfirmed(self) -> bool:
         return (self._number, self._offset) != self._sent
+
+    @property
+    def is_on_last_file(self) -> bool:
+        return self._number >= max(_numbers(self._folder), default=0)
 
     def read(self) -> Iterator[Answers]:
         """The next megabyte or so."""

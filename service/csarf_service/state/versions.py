@@ -59,6 +59,19 @@ class Versions:
         for cut_short in self._folder.glob("*.partial"):
             cut_short.unlink()
 
+    def rewrite(self, edit: Callable[[Model], bool]) -> None:
+        """Those that `edit` says it has changed. A damaged one can't be edited, so it goes."""
+        for cut_short in self._folder.glob("*.partial"):
+            cut_short.unlink()
+        for path in map(self._path, self.kept()):
+            try:
+                model = modelfile.from_bytes(path.read_bytes())
+            except InputError:
+                path.unlink()
+                continue
+            if edit(model):
+                write_atomically(path, modelfile.to_bytes(model))
+
     def _path(self, version: Version) -> Path:
         return self._folder / f"{version.saved_at.strftime(_TIME)}-{version.name}.csarf"
 

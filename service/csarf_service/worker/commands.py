@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from csarf.profiles.changes import Cursor
 from csarf_service.config import Config, Role
+from csarf_service.core.ledger.lookup import AlertCursor
 
 
 class Start(NamedTuple):
@@ -36,6 +37,20 @@ class LookUp(NamedTuple):
     id: str
 
 
+class ListAlerts(NamedTuple):
+    limit: int
+    only_unlabelled: bool
+    after: AlertCursor | None
+
+
+class EmptySpool(NamedTuple):
+    pass
+
+
+class FindErasure(NamedTuple):
+    request: str
+
+
 class FetchProfiles(NamedTuple):
     cursor: Cursor
 
@@ -44,7 +59,18 @@ class Reload(NamedTuple):
     config: Config
 
 
-Command = Reload | FetchProfiles | LookUp | ExportModel | ListVersions | RollBack | SetPaused
+Command = (
+    Reload
+    | FetchProfiles
+    | LookUp
+    | ListAlerts
+    | EmptySpool
+    | FindErasure
+    | ExportModel
+    | ListVersions
+    | RollBack
+    | SetPaused
+)
 
 
 class Request(NamedTuple):

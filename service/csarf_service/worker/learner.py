@@ -8,14 +8,23 @@ from datetime import UTC, datetime
 from csarf.forest.summary import summarize
 from csarf.profiles.changes import Cursor, Page
 from csarf_service.config import Config
-from csarf_service.core.ledger.lookup import look_up
+from csarf_service.core.ledger.lookup import list_alerts, look_up
 from csarf_service.kafka.registry import Registry
 from csarf_service.kafka.source import KafkaSource
 from csarf_service.kafka.writer import Writer
 from csarf_service.state.folder import StateFolder
 from csarf_service.state.profile_cache import PAGE
 from csarf_service.waiting import WaitReason
-from csarf_service.worker.commands import Command, FetchProfiles, LookUp, Reload, Start
+from csarf_service.worker.commands import (
+    Command,
+    EmptySpool,
+    FetchProfiles,
+    FindErasure,
+    ListAlerts,
+    LookUp,
+    Reload,
+    Start,
+)
 from csarf_service.worker.operations import Operations
 from csarf_service.worker.publisher import ScorePublisher
 from csarf_service.worker.report import LearnerStatus, ModelView, ProfileStatus, Status
@@ -52,7 +61,7 @@ class LearnerJob:
         if self._source.follow_topics():
             self._checkpoint_due = 0.0  # or a crash would choose "latest" again, and skip
         self._publisher.keep_up()
-        if time.monotonic() >= self._checkpoint_due:
+        if time.monotonic() >= self._checkpoint_due or self._pipeline.erased:
             self._checkpoint()
         self._state.require_room()
         records = self._source.read(self._pipeline.merger.held())
@@ -61,16 +70,24 @@ class LearnerJob:
         self._source.require_all_readable()
 
     def obey(self, command: Command) -> object:
-        if isinstance(command, Reload):
-            self._pipeline.reconfigure(command.config)
-            self._viewed = None
-            return None
-        if isinstance(command, LookUp):
-            assert self._pipeline.ledger
-            return look_up(self._pipeline.ledger, command.id)
-        if isinstance(command, FetchProfiles):
-            return PAGE.seal(self.changed_profiles(command.cursor, _ROWS_FOR_A_SCORER))
-        return self._operations.obey(command)
+        ledger = self._pipeline.ledger
+        match command:
+            case Reload(config):
+                self._pipeline.reconfigure(config)
+                self._viewed = None
+            case LookUp(id_) if ledger:
+                return look_up(ledger, id_)
+            case ListAlerts() if ledger:
+                return list_alerts(ledger, *command)
+            case EmptySpool():
+                self._publisher.empty_spool()
+            case FindErasure(request):
+                return self._state.forgotten.get(request)
+            case FetchProfiles(cursor):
+                return PAGE.seal(self.changed_profiles(cursor, _ROWS_FOR_A_SCORER))
+            case _:
+                return self._operations.obey(command)
+        return None
 
     def changed_profiles(self, cursor: Cursor, most_rows: int) -> Page | None:
         enricher = self._pipeline.enricher
@@ -103,7 +120,7 @@ class LearnerJob:
 
     def _checkpoint(self) -> None:
         positions = self._source.positions(self._pipeline.merger.held())
-        if not self._has_saved or positions != self._state.positions:
+        if not self._has_saved or self._pipeline.erased or positions != self._state.positions:
             self._save()
         self._checkpointed_at = time.time()
         self._operations.keep_version()
@@ -114,6 +131,8 @@ class LearnerJob:
     def _save(self) -> None:
         # No checkpoint may cover an output that the broker hasn't acknowledged.
         self._publisher.drain()
+        if self._pipeline.erased:
+            self._operations.drop_export()
         self._state.save(self._source.positions(self._pipeline.merger.held()))
         self._has_saved = True
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from csarf.errors import InputError
 from csarf.profiles.changes import Cursor
+from csarf_service.core.forget import Forgotten
 from csarf_service.waiting import WaitReason
 from csarf_service.worker.commands import Reload, Reply, Request, RollBack, SetPaused, Stop
 from csarf_service.worker.learner import LearnerJob
@@ -59,7 +60,9 @@ class Loop:
             result = self._job.obey(request.command)
         except (InputError, WaitReason) as refusal:
             result = refusal
-        if isinstance(request.command, Reload | RollBack | SetPaused):
+        if isinstance(request.command, Reload | RollBack | SetPaused) or isinstance(
+            result, Forgotten
+        ):
             self._report()  # whoever asked must find it done
         self._send(Reply(request.number, result))
 

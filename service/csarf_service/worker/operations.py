@@ -55,6 +55,10 @@ class Operations:
             self._keep()
             self._kept_hour = hour
 
+    def drop_export(self) -> None:
+        """For a model that has changed without learning."""
+        self._export = None
+
     @property
     def _version(self) -> int:
         return sum(self._pipeline.model.view().n_learned)

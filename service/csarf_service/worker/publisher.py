@@ -43,6 +43,16 @@ class ScorePublisher:
         if self._has_outputs_in_flight:
             self._drain_all()
 
+    def empty_spool(self, seconds: float = 5) -> None:
+        """Send and delete the files that have ended, or raise a WaitReason."""
+        deadline = time.monotonic() + seconds
+        while not self.spool.is_on_last_file:
+            if time.monotonic() > deadline:
+                raise WaitReason("undelivered_outputs", "REST scores are still waiting for Kafka.")
+            self._send_spooled()
+            self._writer.keep_up()
+        self._drain_all()
+
     def finish(self, seconds: float = 5) -> None:
         """What is left in the spool after this time waits for the next start."""
         deadline = time.monotonic() + seconds

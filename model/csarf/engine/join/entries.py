@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from csarf.engine.jit import inlined, kernel, outlined
 from csarf.engine.join.index import Slots
 from csarf.engine.join.steps import NOWHERE
-from csarf.engine.layout import Flags, Indices, Records
+from csarf.engine.layout import UNLABELLED, Flags, Indices, Records
 
 # These are numpy's integers, since numba compiles a function again for each Python literal.
 # States. EARLY is a label without its transaction. The last two are settled.
@@ -34,6 +34,7 @@ ENTRY = np.dtype(
 )
 BLOCK = 8  # entries, which are searched and saved together
 _ROWS_AT_ONCE = 1 << 19
+_NOISE = np.uint64(0x9E3779B97F4A7C15)
 
 
 def kinds(*states: int, features: tuple[int, ...] = (NO_FEATURES, TO_LEARN, TO_REVIEW)) -> Any:
@@ -87,6 +88,17 @@ def summarize(entries: Entries) -> None:
         tree[len(tree) // 2 + position // BLOCK] |= _kind(rows, position)
     for node in range(len(tree) // 2 - 1, 0, -1):
         tree[node] = tree[2 * node] | tree[2 * node + 1]
+
+
+@kernel
+def erase(entries: Entries, positions: Indices) -> None:
+    """Only their arrivals stay. Their keys become noise, since equal ones would slow the index."""
+    for position in positions:
+        row = entries.rows[position]
+        row.key = np.uint64(position + 1) * _NOISE
+        row.label, row.label_time, row.decision, row.origin = UNLABELLED, 0.0, 0, 0
+        row.label_delay, row.time_offset = 0.0, 0
+        move(entries, position, GONE, NO_FEATURES)
 
 
 @kernel

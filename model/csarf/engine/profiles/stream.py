@@ -15,7 +15,7 @@ from csarf.engine.jit import inlined, kernel, outlined
 from csarf.engine.layout import FRAUD, UNLABELLED, Flags, Floats, Record, Records
 from csarf.engine.profiles import sums
 from csarf.engine.profiles.sums import HOUR, MONTH, N_FEATURES
-from csarf.engine.profiles.table import MISSING, Table, claim, find, mark_changed
+from csarf.engine.profiles.table import MISSING, Table, claim, find, is_forgotten, mark_changed
 
 Digests: TypeAlias = NDArray[np.uint64]  # (rows, entities), and 0 where the entity is absent
 
@@ -89,7 +89,8 @@ def _take(stream: Stream, rows: Transactions, row: int, out: Floats) -> float:
     for entity in range(n_entities):
         digest, own = rows.digests[row, entity], out[entity * N_FEATURES :]
         position = find(table, digest) if digest else MISSING
-        if position == MISSING:
+        is_new = position == MISSING or is_forgotten(table, position)
+        if is_new:
             sums.write_blank(digest != 0, own)
         elif read_at > enter_at:
             _write_features_ahead(stream, position, read_at, amount, own)
@@ -99,7 +100,7 @@ def _take(stream: Stream, rows: Transactions, row: int, out: Floats) -> float:
             enter(table, position, digest, enter_at, amount, clock.now)
             if time > enter_at:
                 note = stream.provisional[(clock.n_votes - 1) % VOTERS, entity]
-                note.digest, note.amount, note.was_new = digest, amount, position == MISSING
+                note.digest, note.amount, note.was_new = digest, amount, is_new
                 note.time, note.entered = time, enter_at
     out[n_entities * N_FEATURES] = read_at // HOUR % 24
     out[n_entities * N_FEATURES + 1] = (read_at // DAY + 3) % 7  # 1970 began on a Thursday
@@ -148,6 +149,8 @@ def enter(
     if position == MISSING:
         position = claim(table, digest)
         sums.clear(table.rows[position], time)
+    elif is_forgotten(table, position):
+        sums.clear(table.rows[position], time)
     profile = table.rows[position]
     if profile.last > min(max(now, time), time + MONTH) + DAY:  # the clock was wrong then
         profile.last = time
@@ -195,7 +198,7 @@ def _move(profile: Record, note: Record) -> None:
 def _change_label(stream: Stream, digest: np.uint64, change: Record) -> None:
     table = stream.table
     position = find(table, digest) if digest else MISSING
-    if position == MISSING:
+    if position == MISSING or is_forgotten(table, position):
         return
     profile = table.rows[position]
     arrival = _or(change.arrival, profile.first)  # before there is a clock, a label has no time

@@ -58,6 +58,12 @@ def find(table: Table, digest: np.uint64) -> int:
     return position
 
 
+@inlined
+def is_forgotten(table: Table, position: int) -> bool:
+    """Its row stays, blank and the first to be evicted, so that every replica hears of it."""
+    return bool(table.rows[position].last == -math.inf)
+
+
 @outlined
 def claim(table: Table, digest: np.uint64) -> int:
     """A row for a new digest: a fresh one, or else that of the longest idle. Fill it in at once."""

@@ -14,7 +14,7 @@ from csarf.engine.layout import UNLABELLED
 from csarf_service.config import Config
 from csarf_service.core.decode.columns import Errors
 from csarf_service.core.decode.decoder import Decoder
-from csarf_service.core.decode.records import id_keys
+from csarf_service.core.decode.records import decode_labels, id_keys
 from csarf_service.core.decode.registered.schemas import Schemas
 from csarf_service.core.decode.registered.selection import Fields, Role
 from csarf_service.core.decode.sampling import read_sample
@@ -90,7 +90,7 @@ def of_labels(
 ) -> Iterator[Finding]:
     decoder = decoder or Decoder(config.fields, config.label_sources)
     keys = id_keys(config.fields, records)
-    return _findings(records, decoder.labels(*_columns(records), keys).errors)
+    return _findings(records, decode_labels(decoder, *_columns(records), keys).errors)
 
 
 def _columns(records: Sequence[Record]) -> tuple[list[bytes | None], list[float]]:

@@ -1,13 +1,20 @@
 """From Kafka's records to batches, by the topic that they came from."""
 
+import math
 from collections.abc import Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
+import numpy as np
+
+from csarf.engine.layout import UNLABELLED
 from csarf_service.config import Kafka, Schema
 from csarf_service.core.batch import Batch
+from csarf_service.core.decode.columns import Decoded, Errors, convert
 from csarf_service.core.decode.decoder import Decoder
+from csarf_service.core.decode.erasures import decode_erasure, is_erasure
 from csarf_service.core.decode.served import decode_served
+from csarf_service.core.decode.unwrap import Payloads
 from csarf_service.core.messages import (
     DeadLetter,
     InvalidMessage,
@@ -43,7 +50,7 @@ def decode_records(decoder: Decoder, kafka: Kafka, records: Sequence[Record]) ->
             payloads, arrivals, lambda at: records[at].made_id, keys=keys
         )
     elif topic == kafka.labels_topic:
-        batch, errors = decoder.labels(payloads, arrivals, keys)
+        batch, errors = decode_labels(decoder, payloads, arrivals, keys)
     else:
         foreign = [at for at, r in enumerate(records) if r.group not in (None, kafka.group_id)]
         for at in foreign:
@@ -59,3 +66,25 @@ def decode_records(decoder: Decoder, kafka: Kafka, records: Sequence[Record]) ->
     if errors:
         records = [record for at, record in enumerate(records) if at not in errors]
     return DecodedRecords(batch, records, letters, skipped)
+
+
+def decode_labels(
+    decoder: Decoder, payloads: Payloads, arrivals: Sequence[float], keys: Payloads
+) -> Decoded:
+    """The labels topic also has the requests to forget, which stay in their places."""
+    decoded = decoder.labels(payloads, arrivals, keys)
+    # None of them can be read as a label, so only the refused need a look.
+    places = sorted(at for at in decoded.errors if is_erasure(payloads[at]))
+    if not places:
+        return decoded
+    faults = Errors()
+    found = convert(decode_erasure, [payloads[at] for at in places], faults)
+    errors = {at: error for at, error in decoded.errors.items() if at not in places}
+    errors |= {places[n]: fault for n, fault in faults.items()}
+    erasures = {at: erasure for at, erasure in zip(places, found, strict=True) if erasure}
+    ids, own = [e.request for e in erasures.values()], [arrivals[at] for at in erasures]
+    # Without a time, each is merged after all that arrived before it.
+    rows = Batch.of(decoder.schema, ids, [math.nan] * len(ids), own, [UNLABELLED] * len(ids))
+    rows.erasures[:] = np.fromiter(erasures.values(), object, len(ids))
+    order = np.append(np.delete(range(len(payloads)), [*decoded.errors]), [*erasures]).argsort()
+    return Decoded(Batch.concatenate([decoded.batch, rows]).take(order), errors)

@@ -18,12 +18,14 @@ from csarf.engine.join.index import Keys, build_index
 from csarf.engine.join.limits import Eviction
 from csarf.engine.join.matching import Expiry, LabelOutcome
 from csarf.engine.join.steps import LABEL_EVENT, MOST_STEPS, STEP, UNGRADED_EVENT
-from csarf.engine.layout import UNLABELLED, Records
+from csarf.engine.layout import UNLABELLED, Floats, Records
+from csarf.engine.profiles.stream import Digests
 from csarf_service.config import Config
 from csarf_service.config.values import DAY
 from csarf_service.core.batch import SERVED, Batch
 from csarf_service.core.counts import Counts
 from csarf_service.core.decode.values import shown
+from csarf_service.core.ledger.alerts import AlertIndex
 from csarf_service.core.ledger.label_changes import label_changes
 from csarf_service.core.ledger.sources import Sources
 from csarf_service.core.ledger.store import NEXT_PART, THIN_ROW, NewRows, Remarks, RowStore
@@ -31,6 +33,7 @@ from csarf_service.core.recent import RecentIds
 from csarf_service.core.steps import Earlier, Steps
 
 _MOST_CATEGORIES, _LEAST_FOR_A_FEATURE = 200_000, 1000
+_ROWS_AT_ONCE = 32_768
 
 
 class SavedLedger(Struct):
@@ -48,6 +51,13 @@ class LedgerStatus(NamedTuple):
     coverage: float | None
     is_suspended: bool
     sample_share: float
+
+
+class ErasedRows(NamedTuple):
+    n_held: int
+    times: Floats
+    digests: Digests
+    features: Floats  # of those that had any
 
 
 class Ledger:
@@ -161,6 +171,7 @@ class Ledger:
         for name in SERVED.names or ():
             thin[name][at] = batch.served[name][rows]
         limits.note_decisions(self.entries, self._limits, start, thin["decision"].copy())
+        self.alerts.add(start + np.flatnonzero(thin["decision"]))
 
         texts = np.full(len(new), b"", object)
         texts[at] = np.fromiter(map(str.encode, batch.ids[rows]), object, len(rows))
@@ -178,6 +189,36 @@ class Ledger:
             NewRows(thin, digests, texts.tolist(), has_features, batch.values[kept])
         )
         self._note_categories(batch, kept)
+
+    def erase(self, keys: Keys) -> ErasedRows:
+        """With those that have left, and are still on disk."""
+        rows, store = self.entries.rows, self.rows_on_disk
+        everywhere = np.flatnonzero(np.isin(rows["key"], keys))  # a compaction leaves stale copies
+        positions = everywhere[everywhere < self._n_rows]
+        n_held = int(np.count_nonzero(~np.isin(rows["state"][positions], (GONE, EARLY))))
+        place = positions, rows["key"][positions]
+        erased = ErasedRows(n_held, *store.read_entities(*place), store.erase(*place))
+        entries.erase(self.entries, everywhere)
+        if len(positions):
+            self._drop_unused_categories()
+        return erased
+
+    def _drop_unused_categories(self) -> None:
+        """A text may have been the erased rows' alone, such as an address."""
+        unused = {name: set(texts) for name, texts in self.categories.items()}
+        columns = {name: self.schema.columns.index(name) for name in self.schema.categorical}
+        has_features = self.entries.rows["features"][: self._n_rows] != entries.NO_FEATURES
+        for stop in range(self._n_rows, 0, -_ROWS_AT_ONCE):
+            if not any(unused.get(name) for name in columns):
+                break
+            start = max(stop - _ROWS_AT_ONCE, 0)
+            at = start + np.flatnonzero(has_features[start:stop])
+            _, values = self.rows_on_disk.read(at, self.entries.rows["key"][at], has_features[at])
+            for name in columns.keys() & unused.keys():
+                unused[name].difference_update(np.unique(values[:, columns[name]]).tolist())
+        for name, codes in unused.items():
+            for code in codes:
+                del self.categories[name][code]
 
     def _plan(
         self, events: matching.Events, row: int, stop: int
@@ -240,7 +281,7 @@ class Ledger:
     def _compact(self) -> None:
         """This moves rows and frees room, and changes no result."""
         rows, is_changed, used = self.entries.rows, self.entries.is_changed, slice(self._n_rows)
-        del self.entries  # or two indexes would be in memory at once
+        del self.entries, self.alerts  # or two indexes would be in memory at once
         is_live, has_features = (
             rows["state"][used] != GONE,
             rows["features"][used] != entries.NO_FEATURES,
@@ -256,6 +297,7 @@ class Ledger:
         counts = np.zeros((entries.LABELLED + 1, entries.TO_REVIEW + 1), np.int64)
         self.entries = Entries(rows, build_index(rows, self._n_rows), tree, is_changed, counts)
         entries.summarize(self.entries)
+        self.alerts = AlertIndex(rows)
 
 
 def _capacity(n_rows: int) -> int:

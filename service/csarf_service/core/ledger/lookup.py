@@ -1,8 +1,9 @@
-"""What the ledger holds of one transaction."""
+"""What the ledger holds of one transaction, and of its latest alerts."""
 
+import bisect
 import math
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -18,16 +19,49 @@ from csarf_service.core.ledger.ledger import Ledger
 from csarf_service.core.ledger.store import NEXT_PART, Remarks
 
 
+class AlertCursor(NamedTuple):
+    """The last alert of a page. Its position wouldn't outlast a compaction."""
+
+    key: int
+    arrival: float
+
+
+class AlertPage(NamedTuple):
+    alerts: list[dict[str, Any]]
+    next: AlertCursor | None
+
+
 def look_up(ledger: Ledger, id_: str) -> dict[str, Any] | None:
+    position = find(ledger.entries.rows, ledger.entries.slots, keys_of([id_])[0])
+    if position == NOWHERE or ledger.entries.rows[position]["state"] in (GONE, EARLY):
+        return None
+    stored = _stored(ledger, position)
+    return stored if stored["id"] == id_ else None
+
+
+def list_alerts(
+    ledger: Ledger, limit: int, only_unlabelled: bool, after: AlertCursor | None
+) -> AlertPage:
+    """The latest to arrive come first."""
+    rows, index = ledger.entries.rows, ledger.alerts
+    before = ledger.rows_on_disk.n_rows
+    if after:
+        last = find(rows, ledger.entries.slots, np.uint64(after.key))
+        is_held = last != NOWHERE and rows[last]["arrival"] == after.arrival
+        # Otherwise some that arrived with it may be listed again, and none is missed.
+        before = last if is_held else bisect.bisect_right(rows["arrival"], after.arrival, hi=before)
+    positions = (index.unlabelled if only_unlabelled else index.all).latest(before, limit + 1)
+    alerts = [_stored(ledger, position) for position in positions[:limit].tolist()]
+    if len(positions) <= limit:
+        return AlertPage(alerts, None)
+    return AlertPage(alerts, AlertCursor(*rows[["key", "arrival"]][positions[limit - 1]].item()))
+
+
+def _stored(ledger: Ledger, position: int) -> dict[str, Any]:
     """The score as served, the features and the label. What wasn't stored is None."""
-    keys, store = keys_of([id_]), ledger.rows_on_disk
-    position = find(ledger.entries.rows, ledger.entries.slots, keys[0])
-    entry = ledger.entries.rows[position]
-    if position == NOWHERE or entry["state"] in (GONE, EARLY):
-        return None
-    stored_id, reasons, remarks, *_ = (store.read_text(position) + 2 * NEXT_PART).split(NEXT_PART)
-    if stored_id != id_.encode():
-        return None
+    entry, store = ledger.entries.rows[position], ledger.rows_on_disk
+    id_, reasons, remarks, *_ = (store.read_text(position) + 2 * NEXT_PART).split(NEXT_PART)
+    keys = np.array([entry["key"]])
     has_features = entry["features"] != NO_FEATURES
     (row,), values = store.read(np.array([position]), keys, np.array([has_features]))
     details = {
@@ -35,7 +69,7 @@ def look_up(ledger: Ledger, id_: str) -> dict[str, Any] | None:
     }
     details["reasons"] = msgspec.json.decode(reasons or b"[]")
     return {
-        "id": id_,
+        "id": id_.decode(),
         "ts": _as_time(row["ts"]),
         "score": row["score"].item(),
         "decision": DECISIONS[row["decision"]],

@@ -50,5 +50,11 @@ class RowStore(Protocol):
 
     def read_text(self, position: int) -> bytes: ...
 
+    def find_entity(self, digest: np.uint64) -> tuple[Keys, Digests]:
+        """The rows that have it, even those that have left the ledger."""
+
+    def erase(self, positions: Indices, keys: Keys) -> Floats:
+        """They can't be read again. Returns the features that any of them still had."""
+
     def compact(self, is_live: Flags, has_features: Flags) -> Flags:
         """Drop what is no longer needed, where that is worth it. Returns which rows it kept."""

@@ -1,0 +1,75 @@
+"""Taking transactions and entities out of a learner's memory. Its files follow at the next save."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from csarf.engine.join.index import Keys
+from csarf.engine.layout import Floats
+from csarf.engine.profiles.stream import Digests
+from csarf.engine.profiles.sums import rescale
+from csarf.forest.model import Model
+from csarf.inputs.features import Rows
+from csarf.profiles.names import JOIN
+from csarf_service.config import Schema
+from csarf_service.core.ledger.ledger import Ledger
+from csarf_service.core.messages import Erasure
+
+
+class Forgotten(NamedTuple):
+    transactions: int
+    profiles: int
+
+
+class Erased(NamedTuple):
+    request: str
+    forgotten: Forgotten
+    examples: Rows  # as the model saw them, so that its earlier versions can drop them too
+
+
+def find_rows(erasure: Erasure, ledger: Ledger) -> tuple[Keys, Digests]:
+    """The ids' keys, and the digests of the entity and of those that join it with others."""
+    if not erasure.digest:
+        return np.array(erasure.keys, np.uint64), np.zeros(0, np.uint64)
+    digest = np.uint64(erasure.digest)
+    keys, digests = ledger.rows_on_disk.find_entity(digest)
+    return keys, np.unique(np.append(_joined(erasure, ledger.schema, digests), digest))
+
+
+def _joined(erasure: Erasure, schema: Schema, digests: Digests) -> Digests:
+    """A row from before a change of `schema.entities` may have other entities in these columns."""
+    entities, fields = schema.entities, set(erasure.entity.split(JOIN))
+    if erasure.entity not in entities or digests.shape[1] < len(entities):
+        return np.zeros(0, np.uint64)
+    rows = digests[digests[:, entities.index(erasure.entity)] == erasure.digest]
+    joined = rows[:, [at for at, name in enumerate(entities) if fields < set(name.split(JOIN))]]
+    return np.extract(joined, joined)
+
+
+def as_examples(schema: Schema, values: Floats) -> Rows:
+    rescale(values, len(schema.features), len(schema.entities))
+    return Rows(schema.kinds, values)
+
+
+def drop_examples(model: Model, examples: Rows) -> bool:
+    """From those that a model keeps whole, which have no ids. Returns whether it had any."""
+    interleaver = model.interleaver
+    if not (interleaver and len(examples.values)):
+        return False
+    unwanted = _as_bytes(model.features.align(*examples))
+    sample, queue = interleaver.sample.copy(), interleaver.queue
+    in_sample, in_queue = (np.isin(_as_bytes(kept[:, 1:]), unwanted) for kept in (sample, queue))
+    if not (in_sample.any() or in_queue.any()):
+        return False
+    if in_sample.all():
+        sample, interleaver.tables.state["n_offered"] = sample[:0], 0
+    else:  # others stand in, since the reservoir counts on its size
+        sample[in_sample] = np.resize(sample[~in_sample], sample[in_sample].shape)
+    interleaver.fill(sample, queue[~in_queue], model.features.width)
+    return True
+
+
+def _as_bytes(rows: Floats) -> np.ndarray[tuple[int], np.dtype[np.void]]:
+    """Each row as one value, in which all NaNs are alike."""
+    plain = np.ascontiguousarray(np.where(np.isnan(rows), np.inf, rows))
+    return plain.view(np.dtype((np.void, plain.itemsize * plain.shape[1]))).reshape(-1)
