@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import gc
 import logging
+import os
 import signal
 import socket
 import threading
@@ -17,10 +18,13 @@ from csarf.errors import InputError
 from csarf.forest.warmup import compile_scoring
 from csarf_service.api.backend import Backend
 from csarf_service.api.connections import Connection
+from csarf_service.config.reloading import ConfigSource
 from csarf_service.core.warmup import compile_replica
+from csarf_service.waiting import WorkerFailed
 from csarf_service.worker.commands import Start
 from csarf_service.worker.process import WorkerProcess
 
+_STDERR = 2
 _TICK_SECONDS = 0.1
 _TICKS_A_SECOND = 10  # uvicorn's
 _GRACE_SECONDS = 2  # for requests in flight
@@ -48,14 +52,17 @@ class _Server(uvicorn.Server):
 class Service:
     """Starts on entry, answers during `serve`, and writes a last checkpoint on exit."""
 
-    def __init__(self, start: Start) -> None:
+    def __init__(self, start: Start, source: ConfigSource | None = None) -> None:
         check_start(start)
         self._start, self._config = start, start.config
-        self.is_stopping = False
+        self._source, self._had_terminal = source, os.isatty(_STDERR)
+        self.is_stopping = self._is_reload_due = False
 
     def __enter__(self) -> "Service":
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: self.stop())
+        signal.signal(signal.SIGHUP, lambda *_: self._on_hangup())
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGHUP})  # `serve` has held it back
         with contextlib.ExitStack() as stack:
             self._socket = stack.enter_context(
                 _bind(self._config.http.host, self._config.http.port)
@@ -97,6 +104,13 @@ class Service:
     def _should_run(self) -> bool:
         return self.worker.is_running and not self.is_stopping
 
+    def _on_hangup(self) -> None:
+        """A terminal that closes sends SIGHUP too, and must not leave the service behind."""
+        if self._had_terminal and not os.isatty(_STDERR):
+            self.stop()
+        else:
+            self._is_reload_due = True
+
     def _get_ready(self) -> None:
         """The port opens only afterwards, so no request pays for compiling."""
         note = threading.Timer(_SLOW_START_SECONDS, log.info, [_SLOW_START])
@@ -104,7 +118,8 @@ class Service:
         try:
             from csarf_service.api.app import build_app  # it loads while the worker does
 
-            self._app = build_app(Backend(self._config, self._start.role, self.worker))
+            self._backend = Backend(self._config, self._start.role, self.worker, self._source)
+            self._app = build_app(self._backend)
             compile_scoring()
             if self.worker.replica:
                 compile_replica()
@@ -116,11 +131,26 @@ class Service:
     async def _run(self, server: uvicorn.Server, on_ready: Callable[[], None]) -> None:
         self._socket.listen()
         serving = asyncio.create_task(server.serve([self._socket]))
+        reloading = asyncio.create_task(self._reload_when_due())
         on_ready()
         while self._should_run and not serving.done():
             await asyncio.sleep(_TICK_SECONDS)
         server.should_exit = True
+        reloading.cancel()
         await serving
+
+    async def _reload_when_due(self) -> None:
+        """Signals that come during the start, or during a reload, make one more afterwards."""
+        while True:
+            await asyncio.sleep(_TICK_SECONDS)
+            if self._is_reload_due:
+                self._is_reload_due = False
+                try:
+                    await self._backend.reload()
+                except (InputError, WorkerFailed):
+                    pass  # it has logged why
+                except Exception:  # the next signal must still be heard
+                    log.exception("The reload failed.")
 
 
 def check_start(start: Start) -> None:

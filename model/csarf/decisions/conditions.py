@@ -2,6 +2,7 @@
 
 There is no NOT: the parser moves it down into the tests. So a test only has to say where it is
 true, and none but `IsMissing` is true of a missing value. That gives SQL's three-valued logic.
+No node has a repr of its values, since a rule may name a card.
 """
 
 import math
@@ -20,8 +21,6 @@ from csarf.engine.layout import Flags, Indices
 # By field. A missing number is NaN, and missing text is None.
 Row: TypeAlias = Mapping[Field, Any]
 Columns: TypeAlias = Mapping[Field, Any]  # an array of floats, or `Texts`
-
-_node = dataclass(frozen=True, slots=True, repr=False)  # a rule may name a card
 
 
 class Texts(NamedTuple):
@@ -73,10 +72,10 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "%": _remainder,
     "distance": _distance,
 }
-_COLUMN_ARITHMETIC = _ARITHMETIC | {"/": _divide_columns, "%": np.fmod}
+_COLUMN_ARITHMETIC: dict[str, Any] = {**_ARITHMETIC, "/": _divide_columns, "%": np.fmod}
 
 
-@_node
+@dataclass(frozen=True, slots=True, repr=False)
 class Constant:
     value: float
 
@@ -86,7 +85,7 @@ class Constant:
     of_columns = of_row
 
 
-@_node
+@dataclass(frozen=True, slots=True, repr=False)
 class Variable:
     field: Field
 
@@ -96,7 +95,7 @@ class Variable:
     of_columns = of_row
 
 
-@_node
+@dataclass(frozen=True, slots=True, repr=False)
 class Arithmetic:
     """What is divided by zero is missing."""
 
@@ -115,7 +114,7 @@ class Arithmetic:
 Number: TypeAlias = Constant | Variable | Arithmetic
 
 
-@_node
+@dataclass(frozen=True, slots=True, repr=False)
 class Comparison:
     symbol: str
     left: Number
@@ -129,7 +128,7 @@ class Comparison:
         return _COMPARISONS[self.symbol](left, right)
 
 
-@_node
+@dataclass(frozen=True, slots=True, repr=False)
 class NumberIn:
     number: Number
     values: frozenset[float]
@@ -144,7 +143,7 @@ class NumberIn:
         return np.isin(values, list(self.values), invert=self.is_negated) & ~np.isnan(values)
 
 
-@_node
+@dataclass(frozen=True, slots=True, repr=False)
 class NumberListed:
     field: Field
     values: ValueList
@@ -157,7 +156,7 @@ class NumberListed:
         return np.array([number_text(n) in self.values for n in distinct.tolist()], bool)[indices]
 
 
-@_node
+@dataclass(frozen=True, slots=True, repr=False)
 class Pattern:
     """The texts that a LIKE matches."""
 
@@ -167,7 +166,7 @@ class Pattern:
         return self.expression.match(str(text)) is not None
 
 
-@_node
+@dataclass(frozen=True, slots=True, repr=False)
 class TextIn:
     field: Field
     values: Container[str] | ValueList
@@ -183,7 +182,7 @@ class TextIn:
         return text is not None and (text in self.values) != self.is_negated
 
 
-@_node
+@dataclass(frozen=True, slots=True, repr=False)
 class SameText:
     left: Field
     right: Field
@@ -199,7 +198,7 @@ class SameText:
         return are_given & ((left.each() == right.each()) != self.is_negated)
 
 
-@_node
+@dataclass(frozen=True, slots=True, repr=False)
 class IsMissing:
     operand: Number | Field  # a field of text
     is_negated: bool
@@ -215,7 +214,7 @@ class IsMissing:
         return np.isnan(self.operand.of_columns(columns)) != self.is_negated
 
 
-@_node
+@dataclass(frozen=True, slots=True, repr=False)
 class AllOf:
     parts: tuple["Condition", ...]
 
@@ -232,7 +231,7 @@ class AllOf:
         return holds
 
 
-@_node
+@dataclass(frozen=True, slots=True, repr=False)
 class AnyOf:
     parts: tuple["Condition", ...]
 

@@ -4,9 +4,9 @@ import fnmatch
 import math
 import re
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any
 
-from sqlglot import ParseError, Parser, TokenError, Tokenizer, exp
+from sqlglot import ParseError, Parser, TokenError, Tokenizer, TokenType, exp
 
 from csarf.decisions import conditions as c
 from csarf.decisions.fields import LARGEST_EXACT, SCORE, Field, find_field, spelling_of
@@ -19,6 +19,7 @@ Node = Any  # one of sqlglot's
 _COMPARISONS = {exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
 _OPPOSITES = {"=": "<>", "<>": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _ARITHMETIC = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.Mod: "%"}
+_BRACKETS = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
 _ALLOWED = "comparisons, + - * / %, ABS, AND, OR, NOT, IN, BETWEEN, LIKE, ILIKE and IS NULL"
 _TOO_DEEP = f"it is nested over {MAX_DEPTH} levels deep"
 _SINGLE_QUOTES = "Text goes in single quotes, as in country = 'DE'"
@@ -44,19 +45,28 @@ class _Reader:
         except TokenError:
             read = tokenizer.tokens[-1].end + 1 if tokenizer.tokens else 0
             start = len(self._sql) - len(self._sql[read:].lstrip())
-            self._refuse(start, "a quote or a comment isn't closed")
+            raise self._error(start, "a quote or a comment isn't closed") from None
         if not tokens:
-            self._refuse(0, "it is empty")
+            raise self._error(0, "it is empty")
+        depth = 0
+        for token in tokens:
+            depth += _BRACKETS.get(token.token_type, 0)
+            if depth > MAX_DEPTH:
+                raise self._error(token.start, _TOO_DEEP)
         try:
             trees = Parser().parse_into(exp.Condition, tokens, self._sql)
         except ParseError as error:
             place = [error.errors[0].get(key) for key in ("line", "col")] if error.errors else []
             start = next((t.start for t in tokens if [t.line, t.col] == place), 0)
-            self._refuse(start, f"this isn't valid SQL here. A rule may have {_ALLOWED}")
+            raise self._error(
+                start, f"this isn't valid SQL here. A rule may have {_ALLOWED}"
+            ) from None
         except RecursionError:
-            self._refuse(0, _TOO_DEEP)
+            raise self._error(0, _TOO_DEEP) from None
         if len(trees) != 1 or trees[0] is None:
-            self._refuse(max(self._sql.find(";"), 0), "give one condition, without a semicolon")
+            raise self._error(
+                max(self._sql.find(";"), 0), "give one condition, without a semicolon"
+            )
         return trees[0]
 
     def condition(self, node: Node, is_negated: bool, depth: int) -> c.Condition:
@@ -81,16 +91,18 @@ class _Reader:
                 return self._like(node, "", is_negated)
             case exp.Escape() if isinstance(node.this, exp.Like | exp.ILike):
                 if not node.expression.is_string or len(node.expression.this) != 1:
-                    self._refuse(node.expression, "ESCAPE takes one character in single quotes")
+                    raise self._error(
+                        node.expression, "ESCAPE takes one character in single quotes"
+                    )
                 is_negated ^= bool(node.this.args.get("negate"))
                 return self._like(node.this, node.expression.this, is_negated)
             case _ if symbol := _COMPARISONS.get(type(node)):
                 return self._compare(node, _OPPOSITES[symbol] if is_negated else symbol, depth)
             case exp.Column() | exp.Literal():
-                self._refuse(node, "this is a value, so compare it with something")
+                raise self._error(node, "this is a value, so compare it with something")
             case _ if type(node) in _ARITHMETIC:
-                self._refuse(node, "this is a number, so compare it with something")
-        self._refuse(node, f"this isn't supported. A rule may have {_ALLOWED}")
+                raise self._error(node, "this is a number, so compare it with something")
+        raise self._error(node, f"this isn't supported. A rule may have {_ALLOWED}")
 
     def _compare(self, node: Node, symbol: str, depth: int) -> c.Condition:
         left, right = node.this.unnest(), node.expression.unnest()
@@ -105,30 +117,32 @@ class _Reader:
 
     def _among(self, node: Node, is_negated: bool, depth: int) -> c.Condition:
         if not node.expressions:
-            self._refuse(node, "IN takes values in brackets, as in country IN ('DE', 'FR')")
+            raise self._error(node, "IN takes values in brackets, as in country IN ('DE', 'FR')")
         if field := self._text_field(node.this):
             texts = frozenset(self._text(item, field) for item in node.expressions)
             return c.TextIn(field, texts, is_negated)
         number, values = self._number(node.this, depth), set()
         for item in node.expressions:
             if not isinstance(constant := self._number(item, depth), c.Constant):
-                self._refuse(item, "IN takes plain values. Use OR to compare with fields")
+                raise self._error(item, "IN takes plain values. Use OR to compare with fields")
             values.add(constant.value)
         return c.NumberIn(number, frozenset(values), is_negated)
 
     def _between(self, node: Node, is_negated: bool, depth: int) -> c.Condition:
         value, low, high = (self._number(node.args[key], depth) for key in ("this", "low", "high"))
         if isinstance(low, c.Constant) and isinstance(high, c.Constant) and low.value > high.value:
-            self._refuse(node.args["low"], "BETWEEN takes the smaller number first")
+            raise self._error(node.args["low"], "BETWEEN takes the smaller number first")
         if is_negated:
             return c.AnyOf((c.Comparison("<", value, low), c.Comparison(">", value, high)))
         return c.AllOf((c.Comparison(">=", value, low), c.Comparison("<=", value, high)))
 
     def _like(self, node: Node, escape: str, is_negated: bool) -> c.Condition:
         if not (field := self._text_field(node.this)):
-            self._refuse(node.this, "LIKE is for a category, an entity or the id")
+            raise self._error(node.this, "LIKE is for a category, an entity or the id")
         if not node.expression.is_string:
-            self._refuse(node.expression, "LIKE takes a pattern in single quotes, such as '4%'")
+            raise self._error(
+                node.expression, "LIKE takes a pattern in single quotes, such as '4%'"
+            )
         glob, characters = [], iter(node.expression.this)
         for character in characters:
             if character != escape and character in "%_":
@@ -136,7 +150,7 @@ class _Reader:
                 continue
             plain = next(characters, "") if character == escape else character
             if not plain:
-                self._refuse(node.expression, "the pattern ends in its escape character")
+                raise self._error(node.expression, "the pattern ends in its escape character")
             glob.append(f"[{plain}]" if plain in "*?[" else plain)
         # fnmatch's expressions don't backtrack without end, whatever a transaction holds.
         flags = re.IGNORECASE if isinstance(node, exp.ILike) else re.NOFLAG
@@ -151,10 +165,10 @@ class _Reader:
             case exp.Column():
                 if (field := self._field(node)).is_text:
                     advice = "It takes =, <>, IN and LIKE"
-                    self._refuse(node, f"{field.name} is text, and not a number. {advice}")
+                    raise self._error(node, f"{field.name} is text, and not a number. {advice}")
                 return c.Variable(field)
             case exp.Literal() if node.is_string:
-                self._refuse(node, "this is text, where a number is needed")
+                raise self._error(node, "this is text, where a number is needed")
             case exp.Literal() | exp.Boolean():
                 return self._constant(node)
             case exp.Neg():
@@ -164,15 +178,15 @@ class _Reader:
             case exp.Abs():
                 return c.Arithmetic("distance", self._number(node.this, depth), c.Constant(0.0))
             case exp.Null():
-                self._refuse(node, "nothing equals NULL. Use IS NULL or IS NOT NULL")
+                raise self._error(node, "nothing equals NULL. Use IS NULL or IS NOT NULL")
             case _ if symbol := _ARITHMETIC.get(type(node)):
                 left, right = self._number(node.this, depth), self._number(node.expression, depth)
                 if symbol in "/%" and right == c.Constant(0.0):
-                    self._refuse(node.expression, "this divides by zero")
+                    raise self._error(node.expression, "this divides by zero")
                 return c.Arithmetic(symbol, left, right)
             case _ if type(node) in _COMPARISONS:
-                self._refuse(node, "comparisons can't be chained. Use AND, or BETWEEN")
-        self._refuse(node, f"this isn't supported as a number. A rule may have {_ALLOWED}")
+                raise self._error(node, "comparisons can't be chained. Use AND, or BETWEEN")
+        raise self._error(node, f"this isn't supported as a number. A rule may have {_ALLOWED}")
 
     def _constant(self, node: Node) -> c.Constant:
         try:
@@ -180,17 +194,17 @@ class _Reader:
         except ValueError:
             value = math.nan
         if not math.isfinite(value):
-            self._refuse(node, "this isn't a finite number")
+            raise self._error(node, "this isn't a finite number")
         if value >= LARGEST_EXACT and node.this.isdigit():
             advice = "For exact digits, list the field under schema.entities"
-            self._refuse(node, f"a numeric field can't hold this many digits. {advice}")
+            raise self._error(node, f"a numeric field can't hold this many digits. {advice}")
         return c.Constant(value)
 
     def _text(self, node: Node, field: Field) -> str:
         """A code may go without quotes, since a message's 5411 and "5411" are one value."""
         node = node.unnest()
         if isinstance(node, exp.Null):
-            self._refuse(node, "nothing equals NULL. Use IS NULL or IS NOT NULL")
+            raise self._error(node, "nothing equals NULL. Use IS NULL or IS NOT NULL")
         if isinstance(node, exp.Boolean):
             return str(node.this).lower()
         sign, digits = ("-", node.this) if isinstance(node, exp.Neg) else ("", node)
@@ -199,9 +213,9 @@ class _Reader:
         if not node.is_string:
             if isinstance(node, exp.Column):
                 self._field(node)
-            self._refuse(node, f"{field.name} is text, and this isn't. {_SINGLE_QUOTES}")
+            raise self._error(node, f"{field.name} is text, and this isn't. {_SINGLE_QUOTES}")
         if (text := spelling_of(field)(node.this)) is None:
-            self._refuse(node, "blank text is missing, and never matches. Use IS NULL")
+            raise self._error(node, "blank text is missing, and never matches. Use IS NULL")
         return text
 
     def _text_field(self, node: Node) -> Field | None:
@@ -212,34 +226,32 @@ class _Reader:
     def _field(self, node: Node) -> Field:
         name = ".".join(part.name for part in node.parts)
         is_quoted = any(part.args.get("quoted") for part in node.parts)
-        if name.casefold() == "score" and not is_quoted:
-            if sum(field.name.casefold() == "score" for field in self._fields) > 1:
-                advice = """Write "score" for the field, or model.score for the model's"""
-                self._refuse(node, f"the schema has a field named score too. {advice}")
+        n_scores = sum(field.name.casefold() == "score" for field in self._fields)
+        if name.casefold() == "score" and n_scores > 1 and not is_quoted:
+            advice = """Write "score" for the field, or model.score for the model's"""
+            raise self._error(node, f"the schema has a field named score too. {advice}")
         try:
             field = find_field(name, self._fields)
         except InputError as error:
-            if name.casefold() == "model.score":
-                field = SCORE
-            elif is_quoted:  # it may be a card's number, so it isn't shown
-                self._refuse(
-                    node, f"double quotes name a field, and this is none. {_SINGLE_QUOTES}"
-                )
-            else:
+            if name.casefold() != "model.score":
                 is_value = node.arg_key != "this" and isinstance(node.parent, exp.EQ | exp.In)
-                self._refuse(node, f"{error}. {_SINGLE_QUOTES}" if is_value else str(error))
+                cause = f"{error}. {_SINGLE_QUOTES}" if is_value else str(error)
+                if is_quoted:  # it may be a card's number, so it isn't shown
+                    cause = f"double quotes name a field, and this is none. {_SINGLE_QUOTES}"
+                raise self._error(node, cause) from None
+            field = SCORE
         self.used.add(field)
         return field
 
     def _deeper(self, node: Node, depth: int) -> int:
         if depth > MAX_DEPTH:
-            self._refuse(node, _TOO_DEEP)
+            raise self._error(node, _TOO_DEEP)
         return depth + 1
 
-    def _refuse(self, place: Node | int, cause: str) -> NoReturn:
+    def _error(self, place: Node | int, cause: str) -> InputError:
         start = place if isinstance(place, int) else _start_of(place)
         line, column = self._sql.count("\n", 0, start) + 1, start - self._sql.rfind("\n", 0, start)
-        raise InputError(f"when, line {line}, column {column}: {cause}") from None
+        return InputError(f"when, line {line}, column {column}: {cause}")
 
 
 def _start_of(node: Node) -> int:

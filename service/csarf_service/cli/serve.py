@@ -1,14 +1,20 @@
 """`csarf serve`"""
 
 import logging
+import signal
 import sys
 from typing import Annotated
+
+# The imports below take seconds, in which a SIGHUP would end the process. It waits for `Service`.
+if sys.argv[1:2] == ["serve"]:
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGHUP})
 
 from typer import Exit, Option
 
 from csarf.errors import InputError
 from csarf_service.cli.shared import options
 from csarf_service.config import load_config
+from csarf_service.config.reloading import ConfigSource
 from csarf_service.server import Service
 from csarf_service.waiting import WorkerFailed
 from csarf_service.worker.commands import Start
@@ -28,9 +34,10 @@ def serve(
     take_over: TakeOver = False,
 ) -> None:
     """Learn from Kafka, and score over HTTP, until stopped."""
-    start = Start(load_config(config, {"http": {"port": port}}), role, take_over)
+    source = ConfigSource(config, {"http": {"port": port}})
+    start = Start(load_config(*source), role, take_over)
     try:
-        with Service(start) as service:
+        with Service(start, source) as service:
             service.serve(on_ready=lambda: log.info("Serving on %s", service.url))
     except (InputError, WorkerFailed) as error:
         if sys.stderr.isatty():

@@ -57,12 +57,25 @@ def build_config(
     try:
         return Config.model_validate(_merge(settings, flags or {}))
     except ValidationError as error:
-        faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        where = faults[0]["loc"]
+        fault = _first_fault(error)
+        where = fault["loc"]
         origin = next((name for keys, name in variables.items() if keys[:2] == where[:2]), origin)
         if len(where) == 1 and where[0] not in written:
             origin = next((name for keys, name in variables.items() if keys[:1] == where), origin)
-        raise InputError(f"{origin}: {_describe(faults[0], settings)}.") from None
+        raise InputError(f"{origin}: {_describe(fault, settings)}.") from None
+
+
+def validate(settings: Settings, origin: str) -> Config:
+    """As they are, without the environment."""
+    try:
+        return Config.model_validate(settings)
+    except ValidationError as error:
+        raise InputError(f"{origin}: {_describe(_first_fault(error), settings)}.") from None
+
+
+def _first_fault(error: ValidationError) -> ErrorDetails:
+    """A misspelt key explains the one that is missing."""
+    return min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
 
 
 def _variables() -> Iterator[tuple[tuple[str, ...], str]]:

@@ -38,8 +38,8 @@ class Rule(Section):
 
             rule._predicate = parse_condition(self.when, fields)
         else:
-            assert self.field and self.in_file
-            field = find_field(self.field, fields)
+            assert self.in_file
+            field = find_field(self.field or "", fields)
             if not self._predicate or self._predicate.fields != {field}:
                 rule._predicate = read_list(self.in_file, field)
         return rule

@@ -65,7 +65,20 @@ checkpoint_seconds = 10
 host = "127.0.0.1"  # any other needs keys, or allow_unauthenticated = true
 port = 8000
 # api_keys = []  # may score and read
-# admin_keys = []  # may also send labels, export and operate the model
+# analyst_keys = []  # may look up, list alerts and send labels
+# admin_keys = []  # may do all that, and export and operate the model
+
+# The first rule that matches decides. SIGHUP or POST /v1/reload reads them again.
+# [[rules]]
+# name = "nearly-certain"
+# when = "score > 0.99"  # SQL, over the fields, their profiles and the score
+# decision = "block"  # or "review", or "approve"
+
+# [[rules]]
+# name = "blocked"
+# field = {listed}
+# in_file = "blocked.txt"  # one value a line; beside this file
+# decision = "block"
 """
 _PROFILES = """\
 # [profiles]  # what is remembered of each of schema.entities
@@ -124,6 +137,7 @@ def render(layout: Layout, frauds_only: bool = False, origin: Origin = _FILE) ->
         else _NO_PATHS,
         schema="\n".join(lines),
         model=DEFAULT_NAME,
+        listed=_toml([*layout.entity_fields, *layout.categorical, schema_of(layout)["id"]][0]),
         both="" if needs_labels and not frauds_only else "# ",
         frauds="" if frauds_only else "# ",
         profiles=_PROFILES if layout.entities else "",

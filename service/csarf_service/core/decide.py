@@ -42,7 +42,7 @@ class Decider:
         return self._policy.may_flag_above(self._amounts(values))
 
     def decide(self, batch: Batch, predictions: Predictions, remember: bool = True) -> Batch:
-        (scores, is_fraud, explanations), n_learned, generation, _ = predictions
+        (scores, is_fraud, explanations, *_), n_learned, generation, *_ = predictions
         decisions, worths = self._policy.propose(scores, is_fraud, self._amounts(batch.values))
         legit, frauds = n_learned[:, LEGIT], n_learned[:, FRAUD]
         served = np.zeros(batch.size, SERVED)

@@ -5,9 +5,6 @@ import contextlib
 import itertools
 import logging
 import signal
-import socket
-import subprocess
-import sys
 import threading
 import time
 from concurrent.futures import Future, InvalidStateError
@@ -20,10 +17,10 @@ from csarf_service.waiting import WorkerFailed
 from csarf_service.worker.channel import Channel
 from csarf_service.worker.commands import Command, Reply, Request, Start, Stop
 from csarf_service.worker.report import Heartbeat, Report
+from csarf_service.worker.spawn import spawn
 
 STOP_SECONDS = 15
 STALLED_AFTER_SECONDS = 60
-PARENTS_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 
 log = logging.getLogger(__name__)
 
@@ -37,15 +34,7 @@ class WorkerProcess:
         self._refusal: InputError | None = None
         self._numbers = itertools.count()
         self._waiting: dict[int, Future[Any]] = {}
-        ours, theirs = socket.socketpair()
-        # The child inherits the blocked signals, so it stops only when told, and after the API.
-        unblocked = signal.pthread_sigmask(signal.SIG_BLOCK, PARENTS_SIGNALS)
-        with theirs:
-            command = [sys.executable, "-P", "-m", "csarf_service.worker", str(theirs.fileno())]
-            self._process = subprocess.Popen(
-                command, pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL
-            )
-        signal.pthread_sigmask(signal.SIG_SETMASK, unblocked)
+        self._process, ours = spawn("csarf_service.worker")  # it stops when told, after the API
         self._channel = Channel(ours)
         self._channel.send(start)
         self._listener = threading.Thread(target=self._listen, name="worker", daemon=True)
