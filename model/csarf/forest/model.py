@@ -1,7 +1,7 @@
 """The model behind the estimators and the service: encoded rows in, scores out."""
 
 import itertools
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from csarf.engine.layout import FRAUD, LEGIT, UNLABELLED, Batch, Floats, Labels,
 from csarf.errors import InputError
 from csarf.forest.interleaver import Interleaver
 from csarf.forest.parameters import Parameters
+from csarf.forest.ranges import Bounds, Ranges
 from csarf.forest.row_buffer import RowBuffer
 from csarf.forest.storage import aligned_zeros, new_batch
 from csarf.forest.trees import Forest, VotingTrees, blank_votes
@@ -40,6 +41,14 @@ class Snapshot(NamedTuple):
     voting: Voting
     cost_ratio: float
     n_learned: tuple[int, int]  # by class
+    bounds: Bounds | None = None  # only a copy has them
+
+    def bounds_of(self, names: Sequence[Hashable]) -> Bounds:
+        """In the order of `names`. A feature that the model doesn't know has none."""
+        assert self.bounds
+        places = [self.features.index.get(name, -1) for name in names]
+        low, high = np.append(self.bounds.low, -np.inf), np.append(self.bounds.high, np.inf)
+        return Bounds(low[places], high[places])
 
     def score(self, rows: Rows, explain_above: Floats | None = None) -> Scores:
         """With `explain_above`, a calibrated model explains the rows flagged or scored past it."""
@@ -69,6 +78,7 @@ class Model:
         if features is None:  # a file's trees are checked as it is read
             self.forest.check_room(self.features.columns)
         self.voting = new_voting(parameters, self.features.columns)
+        self.ranges = Ranges(self.features.columns)
         self.interleaver: Interleaver | None = None
         if isinstance(self.voting, CalibratedVoting):
             self.interleaver = Interleaver(self.features.width, self.forest.reserved_bytes)
@@ -95,7 +105,8 @@ class Model:
     def snapshot(self) -> Snapshot:
         """A copy that later learning leaves alone, safe to share between threads."""
         voting = self.voting.widened(self.features.columns)
-        return self.view()._replace(voters=self.forest.frozen(), voting=voting)
+        voters, bounds = self.forest.frozen(), self.ranges.bounds()
+        return self.view()._replace(voters=voters, voting=voting, bounds=bounds)
 
     def test_then_train(
         self,
@@ -117,7 +128,7 @@ class Model:
         if arrivals:
             self.check_room(list(itertools.chain(*arrivals.values())))
 
-        scores = Scores.blank(len(labels))
+        scores, out_of_range = Scores.blank(len(labels)), dict[int, list[Hashable]]()
         starts = sorted({*range(0, len(labels), CHUNK_ROWS), *arrivals})
         if explain_above is not None and (n_early := _LONE_ROWS - self.class_counts[1].sum()) > 0:
             starts = sorted(
@@ -132,6 +143,9 @@ class Model:
                 scores.fill(start, before)
                 self._add_features(arrivals[start])
             values = self.features.align(rows.features, rows.values[chunk])
+            found = self.ranges.test_then_learn(values, labels[chunk] != UNLABELLED)
+            for row, columns in found.items():
+                out_of_range[start + row] = [self.features.all[at].name for at in columns]
             earlier = _resolved(served[chunk], scores.score[: start + (start in arrivals)], start)
             batch = new_batch(values, labels[chunk], weights[chunk], earlier)
             output = ScoreBuffer.blank(batch, _part(explain_above, chunk))
@@ -139,7 +153,7 @@ class Model:
             scores.fill(start, output.scores(self.features))
             if start in arrivals:
                 scores.fill(start, before)
-        return scores
+        return scores._replace(out_of_range=out_of_range)
 
     def score_dict(self, x: dict[Hashable, Any]) -> tuple[float, bool]:
         """The score, and whether it is flagged."""
@@ -167,6 +181,7 @@ class Model:
         buffer = self._take_row_buffer()
         if weight > 0 and buffer.lay_out(x):
             buffer.batch.labels[0], buffer.batch.weights[0] = label, weight
+            self.ranges.learn_one(buffer.batch.values)
             is_calibrated = isinstance(self.voting, CalibratedVoting)  # which learns from scores
             self._learn(buffer.batch, buffer.votes, buffer.output if is_calibrated else None)
         else:
@@ -212,6 +227,7 @@ class Model:
     def _add_features(self, features: list[Feature]) -> None:
         together = Features([*self.features.all, *features])
         self._resize_interleaver(together.width)  # first, as what it gives up has the old width
+        self.ranges = self.ranges.widened(together.columns, len(self.features.all))
         self.features = together
         self.forest.add_features(self.features.columns)
         self.voting = self.voting.widened(self.features.columns)

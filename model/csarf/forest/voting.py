@@ -1,7 +1,8 @@
 """From the trees' votes to scores and decisions, by a model's strategy."""
 
 import operator
-from typing import NamedTuple
+from collections.abc import Hashable, Mapping
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -35,6 +36,8 @@ _OBJECTIVES = {
     "macro_recall": threshold.MACRO_RECALL,
 }
 
+_Remark = TypeVar("_Remark")
+
 _combine, _calibrate = unchecked(vote.combine), unchecked(calibrate)
 
 
@@ -42,6 +45,7 @@ class Scores(NamedTuple):
     score: Floats
     is_fraud: Flags
     explanations: dict[int, Explanation]  # by row, where asked for
+    out_of_range: Mapping[int, list[Hashable]] = {}  # by row, from a model that is learning
 
     @classmethod
     def blank(cls, n_rows: int) -> "Scores":
@@ -54,10 +58,15 @@ class Scores(NamedTuple):
 
     def take(self, rows: Indices) -> "Scores":
         """The rows must be in order."""
-        known = self.explanations
-        places = zip(known, rows.searchsorted(list(known)).tolist(), strict=True)
-        explanations = {at: known[row] for row, at in places if at < len(rows) and rows[at] == row}
-        return Scores(self.score[rows], self.is_fraud[rows], explanations)
+        remarks = _taken(self.explanations, rows), _taken(self.out_of_range, rows)
+        return Scores(self.score[rows], self.is_fraud[rows], *remarks)
+
+
+def _taken(known: Mapping[int, _Remark], rows: Indices) -> dict[int, _Remark]:
+    if not known:
+        return {}
+    places = zip(known, rows.searchsorted(list(known)).tolist(), strict=True)
+    return {at: known[row] for row, at in places if at < len(rows) and rows[at] == row}
 
 
 class ScoreBuffer(NamedTuple):

@@ -87,3 +87,5 @@ class Document(Struct):
     members: Annotated[list[Member], Meta(max_length=MAX_MODELS)]
     calibration: Calibration | None
     interleaver: Interleaver | None = None
+    # f8 by (lowest, highest, count of values, count of new highs) and feature, or empty if unknown
+    ranges: bytes = b""

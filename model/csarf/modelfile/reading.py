@@ -28,12 +28,14 @@ from csarf.engine.layout import (
     WEIGHT,
     Calibration,
     Columns,
+    Floats,
     Record,
     Records,
     Trees,
 )
 from csarf.engine.ordering.state import STATE
 from csarf.errors import InputError
+from csarf.forest import ranges
 from csarf.forest.interleaver import Interleaver
 from csarf.forest.model import Model
 from csarf.forest.parameters import DEFAULT_MEMORY_MB, Parameters
@@ -115,6 +117,9 @@ def _model(saved: document.Document, max_bytes: int) -> Model:
     else:
         require(isinstance(model.voting, CostVoting), "its calibration is missing")
 
+    if saved.ranges:
+        model.ranges.table[:, : len(features.all)] = _ranges(saved.ranges, len(features.all))
+
     forest = model.forest
     for voter, member in enumerate(saved.members):
         _restore_member(forest.members[voter], member)
@@ -174,6 +179,16 @@ def _interleaver(saved: document.Document, features: Features, room_bytes: float
     interleaver.tables.state[:] = state
     interleaver.fill(sample, queue, features.width)
     return interleaver
+
+
+def _ranges(data: bytes, n_features: int) -> Floats:
+    table = np.frombuffer(data, "<f8").reshape(ranges.N_STATISTICS, n_features)
+    _require_weights(table[[ranges.N_VALUES, ranges.N_RISES]], limit=ranges.TRUSTED_AFTER)
+    low, high, has_values = table[ranges.LOW], table[ranges.HIGH], table[ranges.N_VALUES] > 0
+    is_blank = (low == np.inf) & (high == -np.inf)
+    require(np.where(has_values, low <= high, is_blank).all(), "a feature's range is no range")
+    _require_within(LARGEST_VALUE, low[has_values], high[has_values])
+    return table
 
 
 def _require_weights(*arrays: NDArray[Any], limit: float = document.MAX_WEIGHT) -> None:

@@ -1,21 +1,89 @@
 """Watching the inputs and the scores for changes, without labels."""
 
+import dataclasses
+import math
+
+import numpy as np
+
+from csarf.modelfile.envelope import Format
+from csarf.profiles.names import JOIN, OF_AN_ENTITY, OF_THE_TIME
+from csarf.quality.drift.columns import Column, Role
+from csarf.quality.drift.monitor import WINDOW_ROWS, Monitor
 from csarf.quality.drift.report import DriftReport as DriftReport
 from csarf.quality.drift.report import FeatureDrift
-from csarf_service.config import Config
+from csarf.quality.drift.state import SavedMonitor
+from csarf_service.config import Config, Schema
 from csarf_service.core.batch import Batch
+
+DRIFT = Format("drift monitor", b"CSARFDRF", version=1)
+
+# Whether a payment is very safe or safer still changes no decision. A feature may be named score.
+_SCORE = Column("", Role.SCORE, is_quantity=True, floor=0.01)
+_NOT_COMPARED = "It moves with the clock or the labels, so it is not compared."
 
 
 class DriftMonitor:
     def __init__(self, config: Config, saved: bytes) -> None:
-        pass
+        schema, self._has_time = config.fields, config.fields.time is not None
+        # An entity that is also a category is watched as that.
+        entities = {at: e for at, e in enumerate(schema.entities) if e not in schema.categorical}
+        self._entities = list(entities)
+        features = _features(schema)
+        self._watched = np.flatnonzero([column is not None for column in features])
+        self._others = [
+            FeatureDrift(name, "distribution", 0.0, False, _NOT_COMPARED, is_derived=True)
+            for name, column in zip(schema.columns, features, strict=True)
+            if column is None
+        ]
+        columns = [
+            *filter(None, features),
+            *(Column(e, Role.DERIVED if JOIN in e else Role.FIELD) for e in entities.values()),
+            *([Column(schema.time)] if schema.time else []),
+            _SCORE,
+        ]
+        self._monitor = Monitor(columns, DRIFT.open(saved, SavedMonitor) if saved else None)
+        self._report: tuple[int, DriftReport] | None = None
 
     def observe(self, batch: Batch) -> None:
         """Transactions as they were first served, here or elsewhere."""
+        # Of an entity or a time, only its presence is watched.
+        presence = [batch.digests[:, at] != 0 for at in self._entities]
+        presence += [~np.isnan(batch.times)] if self._has_time else []
+        others = [np.where(is_present, 1.0, math.nan) for is_present in presence]
+        scores = np.where(batch.served["warming_up"], math.nan, batch.served["score"])
+        features = batch.values.take(self._watched, axis=1) if self._others else batch.values
+        values = np.column_stack([features, *others, scores])
+        self._monitor.observe(values, batch.times_or_arrivals())
 
     def report(self) -> DriftReport:
-        score = FeatureDrift("score", "distribution", 0.0, False, "There is too little to compare.")
-        return DriftReport(False, False, 1000, [], score)
+        monitor = self._monitor
+        if not self._report or self._report[0] != monitor.n_windows:
+            features = monitor.findings() + self._others
+            is_drifting = any(feature.is_drifting for feature in features)
+            score = features.pop([feature.name for feature in features].index(_SCORE.name))
+            score = dataclasses.replace(score, name="score")
+            report = DriftReport(monitor.is_ready, is_drifting, WINDOW_ROWS, features, score)
+            self._report = monitor.n_windows, report
+        return self._report[1]
 
     def save(self) -> bytes:
-        return b""
+        return DRIFT.seal(self._monitor.save())
+
+
+def _features(schema: Schema) -> list[Column | None]:
+    own = [
+        Column(name, is_category=name in schema.categorical, is_quantity=name == schema.amount)
+        for name in schema.features
+    ]
+    kinds = OF_AN_ENTITY * len(schema.entities) + OF_THE_TIME
+    return [*own, *map(_of_a_profile, schema.columns[len(own) :], kinds)]
+
+
+def _of_a_profile(name: str, kind: str) -> Column | None:
+    if kind in ("count_1h", "count_1d", "seconds_since_last"):
+        return Column(name, Role.PACED, is_quantity=True, floor=1)
+    if kind.startswith("count"):
+        return Column(name, Role.DERIVED, is_quantity=True, floor=1)
+    if "amount" in kind or "ratio" in kind:
+        return Column(name, Role.DERIVED, is_quantity=True)
+    return None

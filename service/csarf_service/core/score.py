@@ -1,5 +1,6 @@
 """The score stage: what a model says of each transaction, before any decision."""
 
+import itertools
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from csarf.engine.layout import FRAUD, LEGIT, UNLABELLED, Floats, Indices
 from csarf.engine.profiles.sums import rescale
 from csarf.forest.model import Model, Snapshot
+from csarf.forest.ranges import Bounds
 from csarf.forest.row_buffer import RowBuffer
 from csarf.forest.voting import Scores
 from csarf.inputs.features import Rows
@@ -31,12 +33,17 @@ class Predictions(NamedTuple):
 
 
 class Scorer:
-    """A row is explained if it is flagged, or scores over its `explain_above`."""
+    """A row is explained if it is flagged, or scores over its `explain_above`.
+
+    Only a message's own numbers can be out of range, since profiles' counts and ages keep growing.
+    """
 
     def __init__(self, schema: Schema) -> None:
         self._features, self._names = schema.kinds, schema.columns
         self._profiles = len(schema.features), len(schema.entities)
         self._buffer: RowBuffer | None = None
+        self._numeric = schema.numeric
+        self._bounds: tuple[Bounds | None, Bounds] | None = None  # the model's, and ours
 
     def score(self, model: ModelSnapshot, batch: Batch, explain_above: Floats) -> Predictions:
         snapshot, values = model.snapshot, self._on_model_scale(batch.values)
@@ -44,7 +51,8 @@ class Scorer:
         if not scores or scores.is_fraud.item() or scores.score.item() > explain_above.item():
             scores = snapshot.score(Rows(self._features, values), explain_above)
         n_learned = np.array([snapshot.n_learned]).repeat(batch.size, axis=0)
-        return Predictions(scores, n_learned, model.generation)
+        out_of_range = self._out_of_range(snapshot, batch.values[:, : len(self._numeric)])
+        return Predictions(scores, n_learned, model.generation, out_of_range)
 
     def score_and_learn(
         self, model: Model, generation: int, steps: Steps, explain_above: Floats
@@ -65,7 +73,25 @@ class Scorer:
             Rows(self._features, values), labels, served=served, explain_above=explain_above[rows]
         )
         scored = np.flatnonzero(np.isnan(served))
-        return Predictions(scores.take(scored), n_learned[scored], generation)
+        scores = scores.take(scored)
+        out_of_range = {
+            row: names
+            for row, found in scores.out_of_range.items()
+            if (names := tuple(name for name in self._numeric if name in found))
+        }
+        return Predictions(scores, n_learned[scored], generation, out_of_range)
+
+    def _out_of_range(self, snapshot: Snapshot, numbers: Floats) -> dict[int, tuple[str, ...]]:
+        if not self._bounds or self._bounds[0] is not snapshot.bounds:
+            self._bounds = snapshot.bounds, snapshot.bounds_of(self._numeric)
+        low, high = self._bounds[1]
+        is_outside = (numbers < low) | (numbers > high)
+        if not np.count_nonzero(is_outside):
+            return {}
+        return {
+            row: tuple(itertools.compress(self._numeric, is_outside[row]))
+            for row in np.flatnonzero(is_outside.any(axis=1)).tolist()
+        }
 
     def _on_model_scale(self, values: Floats) -> Floats:
         if self._profiles[1]:

@@ -15,6 +15,7 @@ class FeatureDrift:
     severity: float
     is_drifting: bool
     summary: str
+    is_derived: bool  # made from the message's fields, as a profile's feature or the score is
 
 
 @dataclass(frozen=True)
