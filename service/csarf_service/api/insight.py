@@ -12,6 +12,7 @@ from csarf_service.api.errors import problem
 from csarf_service.core.decide import is_warming_up
 from csarf_service.worker.report import LearnerStatus
 
+STALE_AFTER_SECONDS = 5  # a worker reports at least once a second, with or without traffic
 ON_A_SCORER = problem(404, "This is a scorer.")
 
 

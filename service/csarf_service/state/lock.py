@@ -11,7 +11,7 @@ from csarf.errors import InputError
 DRAFT = "bootstrap.partial"
 _PATIENCE_SECONDS = 3  # for a learner that was just killed to let go
 _FOLDERS = ("models", "ledger", "spool", "profiles", "cached-profiles", DRAFT)
-_CONTENTS = ("lock", "checkpoint-*", "pending.sqlite*", "cached-model.*", *_FOLDERS)
+_CONTENTS = ("lock", "checkpoint-*", "pending.sqlite*", "cached-model.*", "history.*", *_FOLDERS)
 
 
 @contextlib.contextmanager
