@@ -38,6 +38,7 @@ def demo(
 ) -> None:
     """Run the whole service on an embedded broker, fed by a payments simulator or by a file."""
     n_rows: int | None
+    has_own_delay = label_delay is not None
     if data and label:
         if label_delay is not None and not columns.time:
             raise InputError("--label-delay with --data needs --time, the file's time column.")
@@ -76,13 +77,17 @@ def demo(
         if label_delay is not None:
             wait = f"{label_delay + (_FILE_GRACE if data else _SIMULATOR_GRACE):.0f}s"
             settings["labels"] = {"missing": "ignore", "maturity": wait, "keep": wait}
+            settings["labels"]["sources"] = ["analyst"]  # above the feed's labels, which have none
         if data:
             config = build_config(settings, fixed)
             batches = lateness.batches_of(table, label_delay)
             messages = sources.from_file(data, batches, config.fields)
         else:
             config = build_config(settings | _SIMULATOR_SETTINGS, fixed)
-            messages = simulator.from_simulator(config.fields, rate, label_delay, is_first_run=True)
+            slow_delay = None if has_own_delay else simulator.slow_label_delay(config.labels)
+            messages = simulator.from_simulator(
+                config.fields, rate, label_delay, is_first_run=True, slow_delay=slow_delay
+            )
         with Service(Start(config)) as service, DemoRunner(service, config.kafka, n_rows) as runner:
             service.serve(on_ready=lambda: runner.start(messages, rate, example))
 

@@ -28,13 +28,17 @@ def simulate(
             f"categorical = {list(CATEGORICAL)} and entities = {list(ENTITIES)}. "
             "Use `csarf replay` for your own data."
         )
+    slow_delay = None
     if label_delay is None and settings.fields.entities:
         label_delay = simulator.default_label_delay(rate)
+        slow_delay = simulator.slow_label_delay(settings.labels)
     if label_delay is not None:
         late_labels.check_config("--label-delay", label_delay, settings, config)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # a container's first process needs one
     topic = settings.kafka.transactions_topic
     log.info("Sending simulated payments to %r.", topic)
     partitions = Topics(settings.kafka).ensure([topic])[topic]
-    messages = simulator.from_simulator(settings.fields, rate, label_delay, partitions)
+    messages = simulator.from_simulator(
+        settings.fields, rate, label_delay, partitions, slow_delay=slow_delay
+    )
     sender.send(settings.kafka, sender.paced(messages, rate))

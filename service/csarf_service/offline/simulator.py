@@ -15,12 +15,13 @@ import polars as pl
 
 from csarf.evaluation import payments
 from csarf.tables import Batch
-from csarf_service.config import Schema
+from csarf_service.config import Labels, Schema
 from csarf_service.offline.lateness import delayed
 from csarf_service.offline.sources import Message, to_messages
 
 _TICK_SECONDS, _MOST_PER_TICK = 0.1, 1000
 _DELAY_SECONDS, _MOST_UNLABELLED, _UNPACED_RATE = 2.0, 4000, 20_000
+_SLOW_DELAY_SECONDS, _ROWS_PER_SLOW_LABEL = 240.0, 50
 
 SIMULATOR_SCHEMA: dict[str, Any] = {
     "time": "time",
@@ -42,6 +43,13 @@ def default_label_delay(rate: float) -> float:
     return min(_DELAY_SECONDS, _MOST_UNLABELLED / (rate or _UNPACED_RATE))
 
 
+def slow_label_delay(labels: Labels | None) -> float | None:
+    """None unless the service takes an analyst's verdicts. They must come before maturity."""
+    if labels and "analyst" in labels.sources:
+        return min(_SLOW_DELAY_SECONDS, 0.8 * labels.maturity)
+    return None
+
+
 def example() -> dict[str, Any]:
     """One more try of a card that is tested as the stream begins."""
     frauds = next(payments.simulate_payments()).filter(label=1).drop("label")
@@ -54,12 +62,26 @@ def from_simulator(
     label_delay: float | None,
     partitions: Sequence[int] = (),
     is_first_run: bool = False,
+    slow_delay: float | None = None,
 ) -> Iterator[Message]:
-    """A service may remember an earlier run, so each but a first has cards of its own."""
+    """A service may remember an earlier run, so each but a first has cards of its own.
+
+    With `slow_delay`, a few labels take that long, which leaves some alerts to an analyst.
+    """
     run = uuid.uuid4().hex[:12]
     frames = payments.simulate_payments(prefix="" if is_first_run else f"{run}-")
     batches = delayed(_as_they_happen(frames, schema, rate), label_delay)
+    if slow_delay is not None:
+        batches = (_with_slow_labels(batch, slow_delay) for batch in batches)
     return to_messages(batches, run, schema, partitions)
+
+
+def _with_slow_labels(batch: Batch, delay: float) -> Batch:
+    """They do come in the end, since alerts that never get a label make precision undefined."""
+    assert batch.times is not None
+    assert batch.label_times is not None
+    is_slow = batch.rows % _ROWS_PER_SLOW_LABEL == 0
+    return batch._replace(label_times=np.where(is_slow, batch.times + delay, batch.label_times))
 
 
 def _as_they_happen(frames: Iterator[pl.DataFrame], schema: Schema, rate: float) -> Iterator[Batch]:

@@ -8,13 +8,14 @@ from sklearn.metrics import average_precision_score
 
 from csarf.evaluation.payments import CATEGORICAL, ENTITIES, NUMERIC, PATTERNS, first_payments
 from csarf.tables import Batch
-from csarf_service.config import Config, Schema, load_config
+from csarf_service.config import Config, Labels, Schema, load_config
 from csarf_service.offline.backtest import run_backtest
 from csarf_service.offline.simulator import (
     SIMULATOR_SCHEMA,
     default_label_delay,
     fits,
     from_simulator,
+    slow_label_delay,
 )
 from tests.deploy.files import CHECKOUT
 
@@ -74,6 +75,25 @@ def test_a_restart_reuses_nothing_that_the_service_remembers(name):
 
 def test_labels_come_sooner_by_default_when_payments_come_faster():
     assert list(map(default_label_delay, [10, 2000, 8000, 0])) == [2, 2, 0.5, 0.2]
+
+
+def test_one_label_in_50_is_slow_and_still_comes():
+    messages = sent(20_000, delay=0.001, slow_delay=0.02)
+    paid = [message for message in messages if not message.is_label]
+    labels = [message for message in messages if message.is_label]
+    known = dict(zip(values(labels, "id"), values(labels, "time"), strict=True))
+    first = list(zip(values(paid, "id"), values(paid, "time"), strict=True))[:1000]
+
+    delays = [round(known[id_] - time, 3) for id_, time in first]
+    assert (delays.count(0.02), delays.count(0.001)) == (20, 980)
+
+
+def test_labels_are_slow_only_for_an_analyst_and_never_past_maturity():
+    compose = load_config(CHECKOUT / "deploy" / "compose" / "csarf.toml").labels
+
+    assert slow_label_delay(compose) == 240
+    assert slow_label_delay(Labels(missing="ignore", sources=["analyst"], maturity="10s")) == 8
+    assert slow_label_delay(Labels(missing="ignore")) is None
 
 
 def test_a_card_keeps_to_one_partition():
