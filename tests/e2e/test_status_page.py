@@ -3,31 +3,27 @@
 import re
 import signal
 import socket
+from datetime import UTC, datetime, timedelta
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from csarf.profiles.names import feature_names
 from csarf_service.offline import simulator
+from tests.e2e.browsing import MARKUP, chromium, enter_key, field, tab, visit
 from tests.e2e.harness import Running, Topics, to_toml
 from tests.mock_cluster import MockCluster
 from tests.service.samples import payments
-from tests.tools import require
 
-MARKUP = '<img src=x onerror="document.title=1"></label><script>alert(1)</script>'
 AWKWARD = [MARKUP, "__proto__", "constructor", "reset", "a.b", "\"'&amp;", "long" * 40]
 NUMERIC = ["amount", "age", *AWKWARD, "own_count_1h", *(f"V{n}" for n in range(1, 390))]
 FIGURES = ["recall", "precision", "f1", "mcc"]
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-
-expect.set_options(timeout=60_000)  # only ends a test that would hang
 
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = require("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture(scope="module")
@@ -52,34 +48,23 @@ def service(browser, tmp_path_factory):
 
 @pytest.fixture
 def page(browser, service):
-    """A tab that must end with no script error, policy violation or request to another host."""
-    context = browser.new_context(base_url=service.url)
-    page, faults = context.new_page(), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line))
-    page.on("request", lambda sent: sent.url.startswith(service.url) or faults.append(sent))
-    page.clock.install()
-    yield page
-    context.close()
-    assert not faults
+    with tab(browser, service.url) as page:
+        yield page
 
 
 @pytest.fixture
 def replies(page, service):
-    """The service's quality and model, which the page gets as the test has edited them."""
-    replies = {name: service.http.get(f"/v1/{name}").json() for name in ["quality", "model"]}
-    page.route("**/v1/quality", lambda route: route.fulfill(json=replies["quality"]))
-    page.route("**/v1/model", lambda route: route.fulfill(json=replies["model"]))
+    """The service's answers, which the page gets as the test has edited them."""
+    replies = {}
+    for name in ["quality", "model", "quality/history", "drift"]:
+        replies[name] = service.http.get(f"/v1/{name}").json()
+        pattern = re.compile(rf"/v1/{name}(\?|$)")
+        page.route(pattern, lambda route, _, name=name: route.fulfill(json=replies[name]))
     return replies
 
 
-def visit(page, state="Live", path="/"):
-    page.goto(path)
-    expect(page.get_by_role("status")).to_have_text(state)
-
-
-def field(page, name):
-    return page.get_by_label(name, exact=True)
+def ago(seconds):
+    return (datetime.now(UTC) - timedelta(seconds=seconds)).isoformat()
 
 
 def score(page, values):
@@ -114,9 +99,13 @@ def test_an_undefined_figure_is_not_shown_or_drawn_as_zero(page, replies):
     recent["recall"]["fraud"] = recent["f1"]["fraud"] = 0
     recent["precision"]["fraud"] = recent["mcc"] = None
     replies["model"]["warming_up"] = True
+    point = replies["quality/history"]["points"][-1]
+    point["recent"] |= {"recall": 0, "precision": None, "f1": 0, "mcc": None}
+    replies["quality/history"]["points"] = [point]
     visit(page, "Warming up")
 
     expect(page.locator(".value")).to_have_text(["0.0%", "undefined", "0.000", "undefined"])
+    expect(page.locator("#recall .line")).to_have_count(1)
     assert [page.locator(f"#{name} .line").count() for name in FIGURES] == [1, 0, 1, 0]
     expect(page.locator("#warming-up")).to_be_visible()
 
@@ -131,35 +120,71 @@ def test_precision_is_shown_as_a_range_when_alerts_got_no_label(page, replies):
     expect(page.locator("#ungraded")).to_have_text("Alerts that never got a label: 80")
 
 
-def test_only_drifts_seen_while_the_page_is_open_are_marked(page, replies):
-    for tree in replies["model"]["trees"]:
-        tree["drifts"] = 1
+def test_the_charts_show_the_history_with_its_gaps_drifts_and_events(page, replies):
+    history = replies["quality/history"]
+    spans = [(900, 800, 0), (800, 700, 3), (300, 200, 0), (200, 100, 0)]
+    history["points"] = [
+        history["points"][-1]
+        | {"start": ago(start), "time": ago(end), "trees_replaced": trees}
+        | {"transactions": 1000, "alerts": 10 + 10 * n}
+        for n, (start, end, trees) in enumerate(spans)
+    ]
+    history["events"] = [
+        {"time": ago(750), "kind": "trees_replaced", "count": 3, "names": []},
+        {"time": ago(300), "kind": "start", "count": 1, "names": []},
+        {"time": ago(150), "kind": "input_drift", "count": 1, "names": ["amount", MARKUP]},
+    ]
     visit(page)
-    expect(page.locator("#drifts")).to_have_text("10")
-    expect(page.locator(".drift")).to_have_count(0)
 
-    replies["model"]["trees"][3]["drifts"] += 2
-    page.clock.fast_forward(1000)
-    expect(page.locator("#drifts")).to_have_text("12")
+    expect(page.locator("#recall .line")).to_have_count(2)
     expect(page.get_by_role("img", name="Drifts marked: 1.")).to_have_count(4)
-    expect(page.locator(".drift")).to_have_count(4)
+    expect(page.get_by_role("img", name="Alert rate")).to_have_accessible_name(
+        re.compile("from 1% to 4%")
+    )
+    expect(page.locator("#alert-share")).to_have_text("2.5%: 100 of 4,000 transactions")
+    expect(page.locator("#alert-rate .event")).to_have_count(2)
+    expect(page.locator("#events span")).to_have_text(
+        [
+            f"Input drift in amount and {MARKUP}",
+            "The service started",
+            "3 trees replaced after a drift",
+        ]
+    )
+    with page.expect_request("**/v1/quality/history?seconds=86400"):
+        field(page, "Day").check()
 
 
-def test_a_long_visit_keeps_its_start_its_drift_and_its_rate_in_bounded_memory(page):
+def test_the_features_that_moved_most_are_named(page, replies):
+    def moved(name, severity):
+        about = {"kind": "distribution", "summary": f"{name} moved."}
+        return about | {"name": name, "severity": severity, "is_drifting": severity >= 1}
+
+    features = [moved(MARKUP, 9), *(moved(f"V{n}", 0.9 / n) for n in range(1, 9))]
+    replies["drift"] |= {"is_ready": True, "is_drifting": True, "window_rows": 2000}
+    replies["drift"] |= {"features": features, "score": moved("score", 0.2)}
     visit(page)
-    seen = page.evaluate("""async () => {
-        const timeline = new (await import("./status/timeline.js")).Timeline();
-        const add = (second, model_version, drifts) =>
-            timeline.add(1000 * second, {}, { model_version, trees: [{ drifts }] });
-        for (let second = 0; second < 5000; second++) add(second, 50 * second, +(second > 100));
-        const rate = timeline.learnedPerSecond;
-        add(5000, 7, 0);
-        const { samples, learnedPerSecond } = timeline;
-        const drifts = samples.filter((sample) => sample.drifted).length;
-        return [samples.length, samples[0].time, drifts, rate, learnedPerSecond];
-    }""")
 
-    assert seen == [300, 0, 1, 50, None]  # a rollback is no drift, and gives no negative rate
+    expect(page.locator("#inputs-summary")).to_contain_text("1 feature moved far")
+    expect(page.locator("#moved bdi")).to_have_text([MARKUP, "V1", "V2", "V3", "V4", "score"])
+    expect(page.locator("#moved .drifting")).to_contain_text(f"{MARKUP} moved.")
+    expect(page.get_by_role("link", name="Input drift")).to_be_visible()
+
+
+def test_without_late_labels_it_says_how_to_get_a_queue(page):
+    visit(page)
+
+    expect(page.get_by_text("add a [labels] section")).to_be_visible()
+    expect(field(page, "Transaction id")).to_be_hidden()
+
+
+def test_the_docs_work_with_no_other_host(page):
+    page.goto("/docs")
+    page.get_by_role("button", name="Liveness").press("Enter")
+    page.get_by_role("button", name="Try it out").click()
+    page.get_by_role("button", name="Execute").click()
+
+    expect(page.locator(".live-responses-table")).to_contain_text('"ok"')
+    assert page.locator("meta[name=viewport]").count() == 1
 
 
 @pytest.mark.parametrize(
@@ -170,7 +195,7 @@ def test_a_long_visit_keeps_its_start_its_drift_and_its_rate_in_bounded_memory(p
     ],
     ids=["no answer", "a proxy's error"],
 )
-def test_an_outage_is_announced_and_leaves_a_gap_in_the_charts(page, fail, message):
+def test_an_outage_is_announced_until_it_ends(page, fail, message):
     visit(page)
     page.route("**/v1/*", fail)
     page.clock.fast_forward(1000)
@@ -181,7 +206,6 @@ def test_an_outage_is_announced_and_leaves_a_gap_in_the_charts(page, fail, messa
     page.clock.fast_forward(1000)
     expect(page.get_by_role("status")).to_have_text("Live")
     expect(page.get_by_role("alert")).to_have_count(0)
-    expect(page.locator("#recall .line")).to_have_count(2)
 
 
 def test_the_form_scores_what_is_filled_in_and_leaves_no_trace(page, service):
@@ -271,20 +295,17 @@ def shown_reasons(page, service, values):
 
 def test_reasons_from_history_are_in_plain_words(page, service):
     expected = {
-        ("card_count_1h", 13.87): "card: 14 payments in the last hour",
-        ("card_count_1d", 0.999): "card: 1 payment in the last day",
-        ("card_amount_ratio_30d", 8.24): "card: 8.2 times its mean amount of the last 30 days",
-        ("card_amount_zscore", -3.14): "card: 3.1 standard deviations below its usual amount",
-        ("card_seconds_since_last", 0.0123): "card: 0.012 s since its last payment",
-        ("card_seconds_since_last", None): "card: no known history",
-        (
-            "shop_id_fraud_share_7d",
-            0.25,
-        ): "shop_id: 25% of its labels in the last 7 days were fraud",
-        ("shop_id_days_since_fraud", 9.2): "shop_id: 9 days since its latest known fraud",
-        ("shop_id_days_since_fraud_run", 0.5): "shop_id: 12 h since its run of frauds began",
-        ("weekday_utc", 6): "time: a Sunday, in UTC",
-        (f"{MARKUP}_frauds_1d", 2): f"{MARKUP}: 2 frauds reported in the last day",
+        ("card_count_1h", 13.87): "This card made 14 payments in the last hour",
+        ("merchant_count_1d", 0.999): "This merchant took 1 payment in the last day",
+        ("card_amount_ratio_1d", 8.24): "The amount is 8.2 times this card's mean of the last day",
+        ("ip_amount_zscore", -3.14): "The amount is 3.1 standard deviations below this ip's usual",
+        ("card_seconds_since_last", 0.0123): "This card's previous payment was 0.012 s earlier",
+        ("card_seconds_since_last", None): "This card has no known history",
+        ("a_b_fraud_share_7d", 0.25): "25% of this a_b's labels in the last 7 days were fraud",
+        ("shop_days_since_fraud", 9.2): "This shop's latest known fraud was 9 days earlier",
+        ("shop_days_since_fraud_run", 0.5): "This shop's run of frauds began 12 h earlier",
+        ("weekday_utc", 6): "It was made on a Sunday, in UTC",
+        (f"{MARKUP}_frauds_1d", 2): f"This {MARKUP} had 2 frauds reported in the last day",
         ("own_count_1h", 3): "own_count_1h\t3",  # a field of the schema
     }
 
@@ -296,23 +317,39 @@ def test_every_feature_of_a_profile_has_words_of_its_own(page, service):
     shown = shown_reasons(page, service, [(name, 2) for name in feature_names(["card"])])
 
     assert len(set(shown)) == len(shown)
-    assert all(text.startswith(("card: ", "time: ")) for text in shown)
+    assert all(re.search("[Tt]his card|UTC", text) for text in shown)
 
 
-def test_the_demos_form_takes_a_card_and_explains_an_alert_by_its_history(browser, launch):
-    demo = launch("demo", "--label-delay", "1s").ready()
+def test_in_the_demo_an_alert_is_found_understood_and_marked_and_the_verdict_counts(
+    browser, launch
+):
+    demo = launch("demo").ready()
     demo.until(lambda: demo.metric("csarf_learned_total") > 8000)
 
-    with browser.new_page(base_url=demo.url) as page:
+    with tab(browser, demo.url) as page:
         visit(page)
+        row = page.locator("#alerts .row").filter(has_text=re.compile("[Tt]his (card|merchant)"))
+        expect(page.locator("#alerts .row").first).to_be_visible()
+        demo.until(lambda: row.count() or page.locator("#newer").click())
+        row = row.first
+        url = f"/v1/transactions/{row.locator('.id').inner_text()}"
+        assert demo.http.get(url).json()["label"] is None
+
+        row.get_by_role("button", name="Fraud").click()
+        expect(row.locator(".outcome")).to_have_text("Fraud, by analyst. Graded as a fraud caught.")
+        expect(page.locator("#tp-yours")).to_have_text("1 verdict of yours")
+        # The totals move too fast to show one more, but the simulator never corrects a grade.
+        assert demo.metric("csarf_regraded_total") == 0
+        row.get_by_role("button", name="Legitimate").click()
+        expect(page.locator("#fp-yours")).to_have_text("1 verdict of yours")
+        demo.until(lambda: demo.metric("csarf_regraded_total") == 1)
+        assert demo.quality()["precision"]["fraud"] is not None
+
         expect(field(page, "card")).to_have_attribute("placeholder", "entity")
         expect(field(page, "country")).to_have_attribute("placeholder", "category")
         sent = score(page, {name: str(value) for name, value in simulator.example().items()})
-
         assert sent.post_data_json == simulator.example()
-        expect(page.get_by_role("table", name="Reasons")).to_contain_text(
-            re.compile("(card|merchant): ")
-        )
+        expect(page.locator("#result .decision")).to_be_visible()
 
 
 def test_a_401_asks_for_a_key_that_is_kept_for_the_tab_only(page):
@@ -322,17 +359,13 @@ def test_a_401_asks_for_a_key_that_is_kept_for_the_tab_only(page):
         else:
             route.fulfill(status=401, json={"detail": "A key is needed."})
 
-    def enter(key):
-        field(page, "API key").fill(key)
-        field(page, "API key").press("Enter")
-
     page.route("**/v1/**", guard)
     visit(page, "Key needed")
     expect(page.get_by_role("alert")).to_have_count(0)
-    enter("wrong")
+    enter_key(page, "wrong")
     expect(page.get_by_role("alert")).to_have_text("That key was refused.")
     assert page.evaluate("sessionStorage.length") == 0
-    enter("right")
+    enter_key(page, "right")
     expect(page.get_by_role("status")).to_have_text("Live")
 
     visit(page)
@@ -372,8 +405,7 @@ def test_a_scorer_with_keys_waits_for_its_model_and_then_blocks_with_reasons(
     topics.send(payments(1000))
     with browser.new_page(base_url=start("scorer").listening().url) as page:
         visit(page, "Key needed")
-        field(page, "API key").fill("user-key")
-        field(page, "API key").press("Enter")
+        enter_key(page, "user-key")
         expect(page.get_by_role("status")).to_have_text("No model yet")
         expect(page.get_by_text("This is a scorer")).to_be_visible()
 

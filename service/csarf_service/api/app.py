@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI, Response
 from fastapi.responses import PlainTextResponse
+from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
 
 from csarf_service.api import (
@@ -29,11 +30,12 @@ from csarf_service.api.timing import TimeRequests
 
 
 def build_app(backend: Backend) -> FastAPI:
-    app = FastAPI(
+    app = FastAPIOffline(  # it serves the files of /docs itself
         title="csarf",
         summary="Scores transactions for fraud, and keeps learning from their labels.",
         version=version("csarf"),
         redoc_url=None,
+        static_url="/swagger-ui",
         exception_handlers=errors.HANDLERS,
     )
     app.state.bodies = BodyReader()
@@ -56,7 +58,7 @@ def build_app(backend: Backend) -> FastAPI:
     app.include_router(operations.router(backend), **access.for_admins)
     app.include_router(profiles.router(backend), **access.for_admins)
     app.include_router(insight.probes(backend))
-    app.include_router(status.router())
+    app.include_router(status.router(backend))
 
     @app.get("/metrics", tags=["operations"], response_class=PlainTextResponse)
     async def metrics() -> Response:

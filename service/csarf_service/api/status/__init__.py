@@ -4,6 +4,10 @@ from pathlib import Path
 
 from fastapi import APIRouter, HTTPException, Response
 
+from csarf_service.api.backend import Backend
+from csarf_service.api.bodies import json_reply
+from csarf_service.api.status.service import describe_service
+
 _FOLDER = Path(__file__).parent / "static"
 
 # Not left to `mimetypes`: it varies by machine, and a browser won't run a mistyped module.
@@ -28,7 +32,7 @@ _HEADERS = {
 }
 
 
-def router() -> APIRouter:
+def router(backend: Backend) -> APIRouter:
     routes = APIRouter(include_in_schema=False)
     html = (_FOLDER / "index.html").read_bytes()
     assets = {
@@ -40,6 +44,10 @@ def router() -> APIRouter:
     @routes.get("/")
     async def page() -> Response:
         return Response(html, media_type="text/html", headers=_HEADERS)
+
+    @routes.get("/status/service")
+    async def service() -> Response:
+        return json_reply(describe_service(backend))
 
     @routes.get("/status/{name}")
     async def asset(name: str) -> Response:

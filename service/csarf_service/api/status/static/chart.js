@@ -3,16 +3,24 @@
 import { html, svg } from "./dom.js";
 import { duration } from "./format.js";
 
-/** `points` are {time, value, drifted, afterGap}, oldest first; a value may be null. */
-export function drawChart(container, points, { name, format, tick }) {
-  const values = points.map((point) => point.value).filter((value) => value !== null);
-  const floor = values.some((value) => value < 0) ? -1 : 0; // only MCC goes below zero
-  const end = points.at(-1).time;
-  const span = end - points[0].time;
-  const x = (time) => (span > 0 ? 100 - (100 * (end - time)) / span : 100).toFixed(2);
-  const y = (value) => ((100 * (1 - value)) / (1 - floor)).toFixed(2);
+const MOST_TALL_MARKS = 12; // more would hide the line
 
-  const drifts = points.filter((point) => point.drifted).map((point) => x(point.time));
+/**
+ * `points` are {time, value, drifted, afterGap}, oldest first; a value may be null. `events` are
+ * {time}, and `now` is the right edge. Times are in milliseconds.
+ */
+export function drawChart(container, points, { name, format, tick, top = 1, events = [], now }) {
+  const values = points.map((point) => point.value).filter((value) => value !== null);
+  const floor = Math.floor(10 * Math.min(0, ...values)) / 10; // only MCC goes below zero
+  const span = Math.max(now - (points[0]?.time ?? now), 0);
+  const x = (time) => (span ? Math.max(100 - (100 * (now - time)) / span, 0) : 100).toFixed(2);
+  const y = (value) => ((100 * (top - value)) / (top - floor)).toFixed(2);
+  const marks = (kind, marked) => {
+    const from = marked.length > MOST_TALL_MARKS ? 88 : 0;
+    return marked.map(({ time }) => svg("path", { class: kind, d: `M${x(time)},100V${from}` }));
+  };
+
+  const drifts = points.filter((point) => point.drifted);
   const range = values.length
     ? `from ${format(Math.min(...values))} to ${format(Math.max(...values))}`
     : "undefined";
@@ -27,15 +35,16 @@ export function drawChart(container, points, { name, format, tick }) {
     ];
   });
   container.replaceChildren(
-    axis("y-axis", tick(1), tick(floor)),
+    axis("y-axis", tick(top), tick(floor)),
     svg(
       "svg",
       { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": label },
       svg("path", { class: "grid", d: "M0,0H100 M0,50H100 M0,100H100" }),
-      ...drifts.map((at) => svg("path", { class: "drift", d: `M${at},0V100` })),
+      ...marks("drift", drifts),
+      ...marks("event", events),
       ...shapes,
     ),
-    axis("x-axis", `${duration(span)} ago`, "latest"),
+    axis("x-axis", `${duration(span)} ago`, "now"),
   );
 }
 

@@ -18,3 +18,18 @@ function filled(element, attributes, children) {
 export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
+
+/** Shows the text, or hides the element if there is none. */
+export function setNote(element, text) {
+  setText(element, text);
+  element.hidden = !text;
+}
+
+/** As `replaceChildren`, but the old ones stay if they are the same, for the reasons above. */
+export function setChildren(element, children) {
+  const old = element.childNodes;
+  const isSame = old.length === children.length && children.every((c, n) => c.isEqualNode(old[n]));
+  if (!isSame) element.replaceChildren(...children);
+}
+
+export const chosenIn = (id) => byId(id).querySelector(":checked").value;

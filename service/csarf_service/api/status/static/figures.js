@@ -1,51 +1,50 @@
 // Showing the quality and the model.
 
-import { drawChart } from "./chart.js";
-import { byId, setText } from "./dom.js";
-import { count, duration, fraction, percent, rarePercent, rate } from "./format.js";
+import { byId, chosenIn, setText } from "./dom.js";
+import { count, fraction, percent, rarePercent, rate } from "./format.js";
 
+const RATE_SAMPLES = 10; // the model moves in steps, so one interval would be jumpy
 const SHARE = { format: percent, tick: (value) => `${100 * value}%` };
 const INDEX = { format: fraction, tick: String };
-const FIGURES = [
+export const FIGURES = [
   { id: "recall", name: "Recall", read: (quality) => quality.recall.fraud, ...SHARE },
   { id: "precision", name: "Precision", read: (quality) => quality.precision.fraud, ...SHARE },
   { id: "f1", name: "F1", read: (quality) => quality.f1.fraud, ...INDEX },
   { id: "mcc", name: "MCC", read: (quality) => quality.mcc, ...INDEX },
 ];
 
-export function showQuality({ samples }) {
-  if (!samples.at(-1)?.quality) return;
-  const chosen = byId("window").querySelector(":checked").value;
-  const latest = samples.at(-1).quality[chosen];
+let versions = [];
 
-  setText(byId("graded"), describeWindow(chosen, latest.graded));
-  for (const cell of ["tp", "fn", "fp", "tn"]) setText(byId(cell), count(latest.confusion[cell]));
-  for (const figure of FIGURES) {
-    const card = byId(figure.id);
-    const read = ({ quality }) => quality && figure.read(quality[chosen]);
-    const points = samples.map((each) => ({ ...each, value: read(each) }));
-    showFigure(card.querySelector(".value"), figure.read(latest), figure.format);
-    drawChart(card.querySelector(".chart"), points, figure);
+export function showQuality(windows) {
+  const chosen = chosenIn("window");
+  const quality = windows[chosen];
+  setText(byId("graded"), describeWindow(chosen, quality.graded));
+  for (const cell of ["tp", "fn", "fp", "tn"]) setText(byId(cell), count(quality.confusion[cell]));
+  for (const { id, read, format } of FIGURES) {
+    showFigure(byId(id).querySelector(".value"), read(quality), format);
   }
-  showUngraded(latest);
+  showUngraded(quality);
 }
 
-export function showModel(model, timeline) {
-  const { learnedPerSecond, drifts, lastDriftTime } = timeline;
+export function showModel(model) {
   const generation = model.model_generation ? `, generation ${model.model_generation}` : "";
-  const lastDrift =
-    lastDriftTime === null
-      ? "none since this page opened"
-      : `the last one ${duration(Date.now() - lastDriftTime)} ago`;
+  const perSecond = learnedPerSecond(model.model_version);
 
   byId("warming-up").hidden = !model.warming_up;
   byId("paused").hidden = !model.paused;
   setText(byId("model-name"), `${model.name}, ${model.trees.length} trees${generation}`);
   setText(byId("version"), count(model.model_version));
-  setText(byId("throughput"), learnedPerSecond === null ? "…" : rate(learnedPerSecond));
-  setText(byId("drifts"), count(drifts));
-  setText(byId("last-drift"), lastDrift);
+  setText(byId("throughput"), perSecond === null ? "…" : rate(perSecond));
+  setText(byId("drifts"), count(model.trees.reduce((sum, tree) => sum + tree.drifts, 0)));
   showFigure(byId("fraud-share"), model.fraud_share, rarePercent);
+}
+
+/** Null until there are two readings to compare, as after a rollback. */
+function learnedPerSecond(version) {
+  const [time, wentBack] = [Date.now(), version < versions.at(-1)?.version];
+  versions = [...(wentBack ? [] : versions), { time, version }].slice(-RATE_SAMPLES);
+  const [first] = versions;
+  return time > first.time ? (1000 * (version - first.version)) / (time - first.time) : null;
 }
 
 // Where too many alerts have no label, precision is known only to lie in a range.

@@ -42,8 +42,7 @@ async function submit() {
   const request = (latestRequest = score(Object.fromEntries(entries)));
   try {
     const reply = await request;
-    const names = new Set(fields.map((field) => field.name));
-    if (request === latestRequest) show(describeScore(reply, names));
+    if (request === latestRequest) show(describeScore(reply));
   } catch (failure) {
     if (request !== latestRequest) return;
     show(describeFailure(failure));

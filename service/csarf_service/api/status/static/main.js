@@ -1,66 +1,113 @@
-// Polls the service, and says whether what the page shows is current.
+// Starts each part of the page, and says whether what it shows is current.
 
-import { getModel, getOpenApi, getQuality } from "./api.js";
-import { byId, setText } from "./dom.js";
+import { getDrift, getModel, getOpenApi, getQuality, getRules, getService } from "./api.js";
+import { byId, setNote, setText } from "./dom.js";
 import { showModel, showQuality } from "./figures.js";
 import { buildForm, hasForm } from "./form.js";
-import { askForKey } from "./key.js";
-import { Timeline } from "./timeline.js";
+import { count, moment } from "./format.js";
+import { historyPauseMs, refreshHistory } from "./history.js";
+import { showInputs } from "./inputs.js";
+import { Poller } from "./poller.js";
+import { refreshQueue } from "./queue.js";
+import { showRules } from "./rules.js";
+import "./search.js";
+import { service } from "./service.js";
+import "./shortcuts.js";
+import { followVerdicts } from "./verdicts.js";
+import { WAITS } from "./waits.js";
 
-const POLL_MS = 1000;
+const FAR_BEHIND = 20_000; // records
 const STATES = {
   live: "Live",
   warming: "Warming up",
   waiting: "No model yet",
   locked: "Key needed",
+  behind: "Catching up",
+  stale: "Stale",
   down: "Not connected",
 };
+const FOR_USERS = "This part needs an API key or an admin key.";
+const FOR_ANALYSTS = "Alerts and lookups need an analyst key or an admin key.";
 
-const timeline = new Timeline();
-let isScorer = false;
+let model = null;
+const parts = [];
+const status = new Poller(refreshService, () => 1000, showState);
+const figures = part("quality", FOR_USERS, refreshFigures, () => 1000);
+const history = part("history", FOR_USERS, refreshHistory, historyPauseMs);
+const inputs = part("inputs", FOR_USERS, async () => showInputs(await getDrift()), () => 3000);
+const rules = part("rules", FOR_USERS, async () => showRules(await getRules()), () => 3000);
+const queue = part("review", FOR_ANALYSTS, refreshQueue, () => 2000);
 
-async function poll() {
-  try {
-    await refresh();
-  } catch (failure) {
-    timeline.interrupt();
-    if (failure.status === 401) {
-      showState("locked");
-      await askForKey();
-      return poll();
-    }
-    if (failure.status === 503 && isScorer && !timeline.samples.length) showState("waiting");
-    else showState("down", describeTrouble(failure));
-  }
-  setTimeout(poll, POLL_MS);
+/** A section that says why, when it can't be filled. */
+function part(id, forbidden, refresh, pauseMs) {
+  const poller = new Poller(refresh, pauseMs, (failure) => {
+    const isForbidden = failure?.status === 403;
+    byId(id).classList.toggle("forbidden", isForbidden);
+    byId(id).classList.toggle("failing", Boolean(failure));
+    setText(byId(`${id}-note`), isForbidden ? forbidden : "");
+    showState();
+  });
+  parts.push(poller);
+  return poller;
 }
 
-async function refresh() {
-  if (!hasForm()) buildForm(await getOpenApi());
-  const quality = await getQuality();
-  isScorer = quality === null;
-  document.body.classList.toggle("scorer", isScorer);
-  byId("scorer").hidden = !isScorer;
-  const model = await getModel();
-  timeline.add(Date.now(), quality, model);
-  showQuality(timeline);
-  showModel(model, timeline);
-  showState(model.warming_up ? "warming" : "live");
+async function refreshService() {
+  const latest = await getService();
+  // It has restarted with a config that gives the page other parts.
+  if (hasForm() && !latest.labels !== !service.labels) return location.reload();
+  Object.assign(service, latest);
+  if (hasForm()) return;
+  buildForm(await getOpenApi());
+  document.body.classList.toggle("scorer", service.is_scorer);
+  document.body.classList.toggle("no-labels", !service.labels);
+  byId("scorer").hidden = !service.is_scorer;
+  const ofLearner = [history, inputs, rules, ...(service.labels ? [queue] : [])];
+  for (const poller of [figures, ...(service.is_scorer ? [] : ofLearner)]) poller.run();
+  if (service.labels && !service.is_scorer) followVerdicts();
 }
 
-function showState(state, trouble = "") {
+async function refreshFigures() {
+  if (!service.is_scorer) showQuality(await getQuality());
+  model = await getModel();
+  showModel(model);
+}
+
+function showState() {
+  const [state, trouble = ""] = currentState();
   document.body.dataset.state = state;
-  setText(byId("state"), STATES[state]);
-  setText(byId("trouble"), trouble);
-  byId("trouble").hidden = !trouble;
+  if (state) setText(byId("state"), STATES[state]);
+  setNote(byId("trouble"), trouble);
   byId("no-model").hidden = state !== "waiting";
 }
 
-function describeTrouble(failure) {
-  const last = timeline.samples.at(-1);
-  const age = last ? ` The figures below are from ${new Date(last.time).toLocaleString()}.` : "";
-  return `${failure.message}${age} This page keeps trying.`;
+/** The first that applies. It is empty until a part has had its answer. */
+function currentState() {
+  if (status.failure) return down(status);
+  if (parts.some(({ failure }) => failure?.status === 401)) return ["locked"];
+  if (service.is_stale) {
+    const since = moment(1000 * (service.time - service.silent_seconds));
+    return ["stale", `The worker has been silent since ${since}, so this page is out of date.`];
+  }
+  if (service.is_scorer && figures.failure?.status === 503 && !model) return ["waiting"];
+  const failed = parts.find(({ failure }) => failure && failure.status !== 403);
+  if (failed) return down(failed);
+  if (service.wait) {
+    const why = WAITS[service.wait] ?? service.wait;
+    return ["stale", `The work on Kafka waits, because ${why}. This page may be out of date.`];
+  }
+  if (!parts.some(({ lastSuccess }) => lastSuccess) && !figures.failure) return [""];
+  if (service.lag >= FAR_BEHIND) {
+    const behind = `The service is over ${count(FAR_BEHIND)} records behind Kafka`;
+    return ["behind", `${behind}, so the newest transactions and verdicts don't show yet.`];
+  }
+  return [model?.warming_up ? "warming" : "live"];
 }
 
-byId("window").addEventListener("change", () => showQuality(timeline));
-poll();
+function down({ failure, lastSuccess }) {
+  const age = lastSuccess ? ` What you see is from ${moment(lastSuccess)}.` : "";
+  return ["down", `${failure.message}${age} This page keeps trying.`];
+}
+
+byId("window").addEventListener("change", () => figures.hurry());
+byId("range").addEventListener("change", () => history.hurry());
+status.run();

@@ -3,11 +3,12 @@
 import { html } from "./dom.js";
 import { count, fraction, signed } from "./format.js";
 import { inWords } from "./profiles.js";
+import { remarksOn } from "./reasons.js";
 
 const APPROXIMATE =
   "Figures from history are approximate: payments fade with age, and a ratio adds 1 to both amounts.";
 
-export function describeScore(reply, fieldNames) {
+export function describeScore(reply) {
   const parts = [
     html(
       "p",
@@ -18,20 +19,18 @@ export function describeScore(reply, fieldNames) {
       html("span", { class: "quiet" }, "Id ", html("bdi", {}, reply.id)),
     ),
   ];
-  if (reply.warming_up) {
-    parts.push(html("p", { class: "quiet" }, "The model is warming up, so don't rely on this."));
-  }
-  if (reply.reasons?.length) parts.push(...describeReasons(reply.reasons, fieldNames));
+  parts.push(...remarksOn(reply).map((remark) => html("p", { class: "remark" }, remark)));
+  if (reply.reasons?.length) parts.push(...describeReasons(reply.reasons));
   return parts;
 }
 
 export function describeFailure(failure) {
-  return [html("p", { class: "error" }, html("strong", {}, "Not scored. "), failure.message)];
+  const why = failure.status === 403 ? "Scoring needs an API key or an admin key." : failure.message;
+  return [html("p", { class: "error" }, html("strong", {}, "Not scored. "), why)];
 }
 
-function describeReasons(reasons, fieldNames) {
-  // A field of the user's may be named like a profile's feature, and mean something else.
-  const words = reasons.map((reason) => (fieldNames.has(reason.feature) ? null : inWords(reason)));
+function describeReasons(reasons) {
+  const words = reasons.map(inWords);
   const titles = ["Reason", words.every(Boolean) ? "" : "Value", "Contribution"];
   const headings = titles.map((title) => html("th", { scope: "col" }, title));
   const rows = reasons.map((reason, n) => [
