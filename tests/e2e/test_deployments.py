@@ -5,6 +5,7 @@ import pytest
 from csarf.errors import InputError
 from csarf_service.core.decode.served import encode_served
 from csarf_service.core.pipeline import Pipeline
+from csarf_service.kafka import deployments
 from tests.e2e.learner import unbroken
 from tests.service.samples import config, encode, payments
 
@@ -73,3 +74,13 @@ def test_a_take_over_learns_what_the_old_group_had_served(topics, learner_of):
     topics.send(served(6), "served", headers={"group": "old"})
 
     learner_of(take_over=True, **LATE).until_graded(6)
+
+
+@on_mock
+def test_looking_for_another_leaves_no_client_behind(topics, learner_of, monkeypatch):
+    monkeypatch.setattr("csarf_service.kafka.deployments.WATCH_SECONDS", 0)
+    learner, looks = learner_of(), []
+    monkeypatch.setattr(deployments, "other_writers", lambda *a: looks.append(a[0]) or [])
+
+    learner.until(lambda: len(looks) > 3)
+    assert len(set(looks)) == 1

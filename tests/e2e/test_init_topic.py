@@ -240,3 +240,30 @@ def test_a_wrong_url_is_not_taken_for_unknown_schemas(registry, init):
 def test_flags_that_dont_go_together(arguments):
     with pytest.raises(InputError, match=r"--label|--topic"):
         CliRunner().invoke(build_app(["init"]), ["init", *arguments], catch_exceptions=False)
+
+
+@on_the_mock
+def test_a_change_events_key_that_is_the_card_is_not_taken_for_the_id(init):
+    rows = [row | {"card": f"c{n % 40}"} for n, row in enumerate(payments(600))]
+    events = [{"op": "c", "before": None, "after": row} for row in rows]
+
+    config, _ = init(events, keys=[{"card": row["card"]} for row in rows])
+    assert config["schema"]["id"] == "id"
+
+
+@on_the_mock
+def test_decimals_in_base64_are_refused_though_no_envelope_shows(init):
+    def unscaled(number):
+        return base64.b64encode(number.to_bytes(2)).decode()
+
+    with pytest.raises(InputError, match=r"'fee' may be a decimal.*decimal\.handling\.mode"):
+        init([row | {"fee": unscaled(row["age"])} for row in payments(100)])
+
+
+@on_the_mock
+def test_check_names_ids_in_base64_and_ids_that_repeat(topics, write_config, csarf):
+    topics.send(row | {"id": "UQ=="} for row in payments(10))
+    checked = csarf("check", "--config", str(write_config()))
+
+    assert "misfit   The field 'id' may be a decimal in base64" in checked.output
+    assert "9 of 10 repeat an id" in checked.output

@@ -6,8 +6,11 @@ import threading
 import pytest
 
 from csarf.errors import InputError
+from csarf_service.config import load_config
 from csarf_service.kafka import lease
 from csarf_service.state.checkpoints import Checkpoints
+from csarf_service.worker.commands import Start
+from csarf_service.worker.learner import LearnerJob
 from tests.service.samples import payments
 
 OFTEN = {"checkpoint_seconds": 0.1, "dedupe_ids": 0}
@@ -130,3 +133,16 @@ def test_a_lost_state_folder_is_refused_until_serve_takes_over(
     assert refused.process.wait(120) == 2
     assert "the state folder was lost" in refused.log
     serve("--take-over").until_graded(50)
+
+
+@on_kafka
+def test_a_copy_in_another_role_is_refused_too(first, write_config):
+    is_done, start = threading.Event(), Start(load_config(write_config(**COPY)), "learner")
+    running = threading.Thread(target=first.until, args=[is_done.is_set])
+    running.start()
+    try:
+        with pytest.raises(InputError, match="on a copy of this state folder"):
+            LearnerJob.on_kafka(start).step()
+    finally:
+        is_done.set()
+        running.join()

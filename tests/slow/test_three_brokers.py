@@ -10,9 +10,12 @@ import time
 
 import pytest
 from confluent_kafka import KafkaException, Producer, TopicPartition
+from confluent_kafka.admin import NewTopic
 
 from csarf import modelfile
 from csarf_service.config import load_config
+from csarf_service.kafka import reader
+from csarf_service.waiting import WaitReason
 from tests.e2e.learner import unbroken
 from tests.e2e.member import Member
 from tests.e2e.roles import Deployment
@@ -254,3 +257,26 @@ def test_after_an_unclean_election_both_readers_go_on_with_what_is_new(
 
         assert learner.until_graded(220).status.losses.partitions == 1
         assert member.until_read(n_before + 70).losses == (0, 1)
+
+
+def test_an_offline_partition_stops_no_other_of_a_scorers(
+    broker, topics, source, write_config, monkeypatch
+):
+    monkeypatch.setattr(reader, "_IDLE_SECONDS", 0.5)
+    monkeypatch.setattr(reader, "_SILENT_SECONDS", 1)
+    topic = NewTopic(source, 2, replica_assignment=[[1], [2]], config={"min.insync.replicas": "1"})
+    broker.admin.create_topics([topic])[source].result()
+    topics.send(payments(5), partition=1)
+    with contextlib.closing(Member(load_config(write_config()))) as member:
+        member.until_read(5)
+        broker.nodes[2].stop()
+        member.until(lambda: member.consumer._cursors[source, 1].retry_at)
+        with pytest.raises(WaitReason, match=r"\[1\]"):
+            member.consumer.require_all_readable()
+
+        topics.send(payments(5), partition=0)
+        member.until(lambda: len(member.records) == 10)
+        broker.nodes[2].start()
+        broker.until_whole()
+        topics.send(payments(5), partition=1)
+        assert len(set(member.until_read(15).ids)) == 15

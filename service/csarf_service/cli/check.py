@@ -58,7 +58,7 @@ def _findings(config: Config, role: Role) -> Iterator[Finding]:
             inputs[topic] = partitions
     yield from _of_groups(inspector, acls.groups(config, role), inputs)
     yield from _of_messages(inspector, config, inputs)
-    for sentence in other_writers(kafka):
+    for sentence in other_writers(inspector, kafka):
         yield Finding("note", f"{sentence} A new group is refused, unless it takes over.")
 
 

@@ -10,8 +10,10 @@ from msgspec.structs import replace
 
 from csarf_service.core.merge import Held
 from csarf_service.core.messages import Partition, Position, Record
+from csarf_service.kafka import errors
 from csarf_service.kafka.losses import Losses
 from csarf_service.kafka.offsets import name
+from csarf_service.waiting import WaitReason
 
 log = logging.getLogger(__name__)
 
@@ -32,8 +34,8 @@ class Cursor:
     def __init__(self, partition: Partition, position: Position) -> None:
         self.partition, self.position = partition, position
         self.state: State = "unplaced"
-        self.heard_at = 0.0
-        self.error: KafkaError | None = None  # until a fetch works again
+        self.heard_at = self.retry_at = 0.0
+        self.failure: WaitReason | None = None  # until a fetch works again
         self._is_in_doubt = False
         self._n_skipped = self._known_end = 0
 
@@ -80,6 +82,10 @@ class Cursor:
         if self.state == "at_end" and end > self.position.offset:
             self.state, self.heard_at = "reading", time.monotonic()
 
+    def fail(self, error: KafkaError) -> None:
+        self.state = "unplaced"
+        self.failure = errors.wait_reason(f"read {name(self.partition)}", error)
+
     def park(self) -> None:
         if self.is_fetching:
             self.state = "parked"
@@ -111,7 +117,7 @@ class Cursor:
             return
         # Transaction markers take offsets too, but are never delivered.
         self.position.offset = max(self.position.offset, offset)
-        self.state, self.heard_at, self.error = "at_end", now, None
+        self.state, self.heard_at, self.failure = "at_end", now, None
         self._tell_of_skipped()
 
     def merged(self, held: Held | None) -> Position:
@@ -128,7 +134,7 @@ class Cursor:
             self.state = "replaced"
         if not self.is_fetching:
             return False
-        self.error = None
+        self.failure = None
         if record.offset < position.offset:
             return False
         if 0 < record.stamp < position.skips_before:

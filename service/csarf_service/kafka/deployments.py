@@ -16,12 +16,11 @@ _SAMPLE_SIZE = 200
 log = logging.getLogger(__name__)
 
 
-def other_writers(kafka: Kafka, since: float = 0.0) -> Iterator[str]:
+def other_writers(inspector: Inspector, kafka: Kafka, since: float = 0.0) -> Iterator[str]:
     """A sentence for each topic whose latest records, from that time on, show another group.
 
     The right to read these topics is optional, so one that can't be read shows nothing.
     """
-    inspector = Inspector(kafka)
     for key in ("scores_topic", "served_topic"):
         topic = getattr(kafka, key)
         try:
@@ -42,11 +41,12 @@ class DeploymentWatch:
 
     def __init__(self, kafka: Kafka, take_over: bool) -> None:
         self._kafka, self._take_over, self._started_at = kafka, take_over, time.time()
+        self._inspector = Inspector(kafka)  # one for good, since its client can't be closed
         self._looks = Periodic(self._tell_of_others, WATCH_SECONDS)
 
     def require_no_other(self) -> None:
         """Only for a new group, so that a newcomer can never keep the first from restarting."""
-        if not self._take_over and (found := [*other_writers(self._kafka)]):
+        if not self._take_over and (found := [*other_writers(self._inspector, self._kafka)]):
             advice = "If this one replaces it, stop it and start once with --take-over."
             raise InputError(" ".join([*found, advice]))
 
@@ -59,5 +59,5 @@ class DeploymentWatch:
 
     def _tell_of_others(self) -> None:
         since = max(self._started_at, time.time() - 2 * WATCH_SECONDS)
-        for sentence in other_writers(self._kafka, since):
+        for sentence in other_writers(self._inspector, self._kafka, since):
             log.error("%s", sentence)

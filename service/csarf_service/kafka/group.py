@@ -56,5 +56,5 @@ class Group:
     def _note_refusal(self) -> None:
         """Without the ACL the request only times out. The reason comes as a message, and once."""
         while (message := self._consumer.poll(0)) is not None:
-            if (error := message.error()) and error.code() in errors.ACL_ERRORS:
+            if (error := message.error()) and error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
                 self._refusal = error

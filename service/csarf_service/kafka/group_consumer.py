@@ -99,7 +99,8 @@ class GroupConsumer(Reader):
                 position = former.position  # the offsets went with the old topic, and this tells
             if key in self._given:
                 self._cursors[key] = Cursor(key, position)
-        self._given, self._former = [], {}
+        self._given = [key for key in self._given if key not in self._cursors]  # a broker may lag
+        self._former = {key: self._former[key] for key in self._given if key in self._former}
         if new:
             self._send({key: c.position for key, c in self._cursors.items()}, wait=True)
 

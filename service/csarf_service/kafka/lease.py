@@ -34,8 +34,8 @@ class LearnerLease:
         self._renewals = Periodic(self._renew, HEARTBEAT_SECONDS)
         self._is_failing = False
 
-    def acquire(self, partitions: Sequence[Partition]) -> bool:
-        """Returns whether the group has any offsets."""
+    def acquire(self, partitions: Sequence[Partition], others: Sequence[Partition]) -> bool:
+        """Returns whether the group has any offsets. A learner in another role holds `others`."""
         holders = [commit.holder for commit in self._group.commits(partitions).values()]
         state_ids = {holder and holder.state_id for holder in holders}
         if not self._may_take_over and state_ids - {self._holder.state_id}:
@@ -45,6 +45,8 @@ class LearnerLease:
                 "Restore the folder, or choose another group and output topics. To go on with this "
                 "state in place of the other, start with --take-over."
             )
+        with contextlib.suppress(WaitReason):  # the right to see them is optional
+            partitions = [*partitions, *(self._group.commits(others) if others else ())]
         last = self._last_holder(partitions)
         # The folder's lock shows that a learner on this very folder has ended.
         if last and last.folder not in ("", self._holder.folder) and not self._may_take_over:

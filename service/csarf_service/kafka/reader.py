@@ -22,6 +22,8 @@ Prepare = Callable[[Sequence[Record]], None]
 
 _MOST_HELD_RECORDS = 200_000  # read ahead of other partitions, in all
 _MOST_HELD_BYTES = 128 * 2**20
+_NO_LEADER = -1
+_RETRY_SECONDS = 1, 10  # after a refusal, and after waiting for a silent leader
 _SILENT_SECONDS = 15
 _IDLE_SECONDS = 30  # a fetch that keeps failing looks idle
 
@@ -84,9 +86,9 @@ class Reader:
         self._fetch({})
 
     def require_all_readable(self) -> None:
-        for key, cursor in self._cursors.items():
-            if cursor.error and cursor.state != "parked":  # which has records in hand
-                raise errors.wait_reason(f"read {offsets.name(key)}", cursor.error)
+        for cursor in self._cursors.values():
+            if cursor.failure and cursor.state != "parked":  # which has records in hand
+                raise WaitReason(*cursor.failure.args)
 
     def lag(self, held: Mapping[Partition, Held]) -> dict[str, int]:
         """Records not processed yet, by topic."""
@@ -118,19 +120,36 @@ class Reader:
                 self._cursors[key].park()
         self._fetch({})
         unplaced = [c for c in self._cursors.values() if c.state in ("unplaced", "replaced")]
-        for topic in {cursor.partition[0] for cursor in unplaced}:
-            self._place(topic, [cursor for cursor in unplaced if cursor.partition[0] == topic])
+        due = [cursor for cursor in unplaced if time.monotonic() >= cursor.retry_at]
+        for topic in {cursor.partition[0] for cursor in due}:
+            self._place(topic, [cursor for cursor in due if cursor.partition[0] == topic])
         parked = (key for key, cursor in self._cursors.items() if cursor.state == "parked")
         now = time.monotonic()
         self._fetch({k: self._cursors[k].start(now) for k in parked if fullness.get(k, 0) < 0.5})
 
     def _place(self, topic: str, cursors: Sequence[Cursor]) -> None:
+        """A partition that can't be reached waits alone."""
         topic_id = self._ids.current(topic)
-        spans = [self._span(cursor.partition) for cursor in cursors]
         with errors.trying_to(f"read {topic!r}"):  # or it hears of a new partition minutes later
-            self._consumer.list_topics(topic, clients.REQUEST_SECONDS)
+            known = self._consumer.list_topics(topic, clients.REQUEST_SECONDS).topics[topic]
+        spans, silent = {}, dict[int, WaitReason]()
+        for cursor in cursors:
+            action, found = f"read {offsets.name(cursor.partition)}", known.partitions
+            leader = found[cursor.partition[1]].leader if cursor.partition[1] in found else None
+            started = time.monotonic()
+            try:
+                if leader == _NO_LEADER:
+                    raise errors.wait_reason(action, KafkaError(KafkaError.LEADER_NOT_AVAILABLE))
+                if leader in silent:
+                    raise silent[leader]
+                spans[cursor] = self._span(cursor.partition)
+            except WaitReason as wait_reason:
+                if leader is not None and time.monotonic() - started > 1:
+                    silent[leader] = wait_reason
+                cursor.failure = WaitReason(*wait_reason.args)
+                cursor.retry_at = time.monotonic() + _RETRY_SECONDS[leader in silent]
         if self._ids.current(topic) in (topic_id, ""):  # or the spans may be of either topic
-            for cursor, span in zip(cursors, spans, strict=True):
+            for cursor, span in spans.items():
                 cursor.place(span, topic_id, self.losses, self._incarnation)
 
     def _fetch(self, starts: Mapping[Partition, int]) -> None:
@@ -155,9 +174,10 @@ class Reader:
         if error.code() == KafkaError._PARTITION_EOF:
             cursor.reach_end(message.offset() or 0, now)
             return
-        cursor.state = "unplaced"
-        if error.code() not in errors.POSITION_ERRORS:  # which `place` will name
-            cursor.error = error
+        if error.code() in errors.POSITION_ERRORS:  # which `place` will name
+            cursor.state = "unplaced"
+        else:
+            cursor.fail(error)
 
     def _note_ends(self, now: float) -> None:
         """The client tells of an end only one fetch later, and the merge would wait for that."""
@@ -175,8 +195,7 @@ class Reader:
             if cursor.state == "at_end" and silence > _IDLE_SECONDS:
                 idle = cursor
             elif cursor.state in ("checking", "reading") and silence > _SILENT_SECONDS:
-                cursor.state = "unplaced"
-                cursor.error = KafkaError(KafkaError._TIMED_OUT, "no answer")
+                cursor.fail(KafkaError(KafkaError._TIMED_OUT, "no answer"))
         if idle:  # one at a time, since asking can take seconds
             idle.heard_at = now
             with contextlib.suppress(WaitReason):

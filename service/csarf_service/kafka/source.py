@@ -59,7 +59,7 @@ class KafkaSource(Reader):
         if not (inputs := self._unfollowed):
             return False
         for name, topic in inputs.items():
-            self._follow(name, topic.partitions)
+            self._follow(name, *topic)
             self._ids.compare(name, topic.id, self._cursors.values())
         is_new = not self._cursors.keys() <= set(self.partitions)
         self.partitions, self._unfollowed = list(self._cursors), None
@@ -111,7 +111,8 @@ class KafkaSource(Reader):
     def _start(self) -> dict[str, Topic]:
         kafka, inputs = self._config.kafka, self._look()
         partitions = [(name, n) for name, topic in inputs.items() for n in topic.partitions]
-        if not self._lease.acquire(partitions):
+        of_other_roles = {kafka.transactions_topic, kafka.served_topic} - inputs.keys()
+        if not self._lease.acquire(partitions, [(name, 0) for name in of_other_roles]):
             self._watch.require_no_other()
         had_scorers = kafka.served_topic in self._saved
         if self._role == "all" and had_scorers and kafka.transactions_topic not in self._saved:
@@ -123,7 +124,7 @@ class KafkaSource(Reader):
             self._handover.close()
         return inputs
 
-    def _follow(self, topic: str, numbers: Sequence[int]) -> None:
+    def _follow(self, topic: str, numbers: Sequence[int], topic_id: str) -> None:
         """Take up those of these partitions that aren't being read."""
         saved, starts = self._saved.get(topic, {}), {}
         # A partition that was added later holds nothing from before the start.
@@ -136,7 +137,9 @@ class KafkaSource(Reader):
         for number in numbers:
             self._cursors.setdefault((topic, number), Cursor((topic, number), saved[number]))
         for key, cursor in list(self._cursors.items()):
-            if key[0] == topic and key[1] not in numbers:  # recreated with fewer partitions
+            # A broker that lags also gives too few, and then under the same id.
+            is_same = cursor.position.topic_id and not cursor.is_of_another(topic_id)
+            if key[0] == topic and key[1] not in numbers and not is_same:  # recreated with fewer
                 cursor.state = "replaced"
                 cursor.place((0, 0), "", self.losses, counted_incarnation)
                 saved[key[1]] = self._cursors.pop(key).position

@@ -44,9 +44,7 @@ def infer(
     if label:
         label = require(_short_name(label, names), list(columns), "--label")
     flags, label = _with_guesses(sample, keys, columns, flags, label)
-    _refuse_base64_amounts(
-        sample, {n: c for n, c in columns.items() if n not in (flags.ignore or ())}
-    )
+    _refuse_base64_decimals(sample, columns, flags)
     if flags.time:
         time = require(flags.time, list(columns), "--time")
         columns[time] = [_iso_time(time, cell) for cell in columns[time]]
@@ -113,12 +111,18 @@ def _with_guesses(
     return flags, label or topic_roles.find_label(free)
 
 
-def _refuse_base64_amounts(sample: Sample, columns: dict[str, list[Any]]) -> None:
+def _refuse_base64_decimals(
+    sample: Sample, columns: dict[str, list[Any]], flags: ColumnFlags
+) -> None:
     """Debezium's default for a decimal would pass for a category, or for an id."""
-    for name in filter(AMOUNT.fullmatch, columns) if sample.has_envelope else ():
-        texts = [cell for cell in columns[name] if type(cell) is str]
-        if texts and all(map(debezium.BASE64.fullmatch, texts)):
-            raise InputError(debezium.unscaled_decimal(name).detail)
+    settled = [*(flags.ignore or ()), *(flags.keep or ())]
+    for name, cells in columns.items():
+        texts = [cell for cell in cells if type(cell) is str]
+        is_amount = sample.has_envelope and AMOUNT.fullmatch(name) and texts
+        is_decimal = is_amount and all(map(debezium.BASE64.fullmatch, texts))
+        if (is_decimal or debezium.are_unscaled_decimals(cells)) and not find(name, settled):
+            advice = "Or name it in --ignore, or in --keep if it is text."
+            raise InputError(f"{debezium.unscaled_decimal(name).detail} {advice}")
 
 
 def _iso_time(name: str, cell: Any) -> str | None:

@@ -23,6 +23,7 @@ _TIME = re.compile(
 )
 _SOME_TIME = re.compile(r"(?i:(?:^|[\W_])(?:at|ts|ms|date)|time|timestamp)$|[a-z](?:At|Date)$")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_MOST_EVENTS_OF_A_ROW = 10  # on average; more are one card's payments
 _YEAR_2000 = 946_684_800
 # Last parts of a path that say nothing without the part before.
 _VAGUE = {"id", "uuid", "number", "name", "type", "code", "value", "token", "hash", "status"}
@@ -58,11 +59,13 @@ def find_amount(columns: Columns) -> str | None:
 
 
 def find_id(columns: Columns, keys: Sequence[str], has_envelope: bool) -> str | None:
-    """A change event's key is its row's primary key, and updates repeat it."""
-    if has_envelope and (name := field_in_keys(columns, keys)):
-        return name
+    """A change event's key is mostly its primary key, and updates repeat it. It may be the card."""
     names = sorted(_named(_ID, columns), key=lambda name: name.casefold().startswith("order"))
-    fewest = 0 if has_envelope else 0.5
+    if has_envelope:
+        names[:0] = filter(None, [field_in_keys(columns, keys)])
+        most = max((_distinct_share(columns[name]) for name in names), default=0)
+        names = [name for name in names if _distinct_share(columns[name]) == most]
+    fewest = 1 / _MOST_EVENTS_OF_A_ROW if has_envelope else 0.5
     return next((name for name in names if _distinct_share(columns[name]) > fewest), None)
 
 

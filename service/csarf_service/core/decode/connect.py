@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from csarf_service.core.decode.values import invalid
+from csarf_service.core.decode.values import invalid, read_time
 from csarf_service.core.messages import InvalidMessage
 
 PREFIXES = "org.apache.kafka.connect.data.", "io.debezium."  # of the logical types' names
@@ -14,6 +14,9 @@ NO_TIME_OF_DAY = "a finite timestamp or date, and not a time of day"
 DECIMAL = "org.apache.kafka.connect.data.Decimal"
 _MAX_SCALE = 1000  # PostgreSQL's most. A power of ten without a limit could take minutes.
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+TIMES_AS_TEXT = tuple(
+    f"io.debezium.time.{n}" for n in ("IsoDate", "IsoTimestamp", "ZonedTimestamp")
+)
 NANOSECONDS_IN_UNIT = {
     "org.apache.kafka.connect.data.Date": 86_400 * 10**9,
     "org.apache.kafka.connect.data.Timestamp": 10**6,
@@ -55,6 +58,12 @@ def plain_time(name: str, value: Any, schema: dict[str, Any]) -> Any:
         return (EPOCH + timedelta(microseconds=microseconds)).isoformat()
     except (KeyError, OverflowError):
         raise invalid(name, NO_TIME_OF_DAY) from None
+
+
+def time_in_text(name: str, value: Any, as_seconds: bool) -> Any:
+    if type(value) is str and "T" not in value:
+        value = value.removesuffix("Z")  # which ISO 8601 doesn't allow on a date
+    return read_time(name, value) if as_seconds and value is not None else value
 
 
 def is_variable_decimal(names: Iterable[str]) -> bool:

@@ -1,19 +1,17 @@
 """From Debezium's change events to the plain rows that they carry."""
 
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from typing import Any
 
 from csarf_service.core.decode import connect, forms
 from csarf_service.core.decode.fields import Wanted, parse_object
 from csarf_service.core.decode.forms import Message
-from csarf_service.core.decode.values import read_time
 from csarf_service.core.messages import InvalidMessage, SkippedMessage
 
 BASE64 = re.compile(r"(?=.)(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 _MOST_DAYS = 100_000  # the year 2243, or as seconds the second day of 1970
-_ISO_DATE = "io.debezium.time.IsoDate"
-_TIMES_AS_TEXT = _ISO_DATE, "io.debezium.time.IsoTimestamp", "io.debezium.time.ZonedTimestamp"
+_LONGEST_DECIMAL = 16  # in base64, for 28 digits. A UUID takes 24.
 _KEEP_SCHEMAS = "value.converter.schemas.enable=true"
 
 
@@ -48,13 +46,10 @@ class DebeziumReader:
         name = self._wanted.by_folded[path][0]
         if value == connect.UNCHANGED:
             return None
-        if path in self._numeric or path == self._time:
-            kind = schema.get("name")
-            if kind == _ISO_DATE and type(value) is str:
-                value = value.removesuffix("Z")  # which ISO 8601 doesn't allow on a date
-            if kind in _TIMES_AS_TEXT and path != self._time:
-                return read_time(name, value)
-        if path == self._time:
+        is_time = path == self._time
+        if schema.get("name") in connect.TIMES_AS_TEXT and (is_time or path in self._numeric):
+            return connect.time_in_text(name, value, as_seconds=not is_time)
+        if is_time:
             if not schema and type(value) is int and abs(value) < _MOST_DAYS:
                 detail = f"The field {name!r} may be a date in days. In Debezium, set"
                 remedy = f"{_KEEP_SCHEMAS}, or for Protobuf time.precision.mode=connect"
@@ -66,6 +61,16 @@ class DebeziumReader:
         if is_text_for_number and schema.get("type") != "string" and BASE64.fullmatch(value):
             raise unscaled_decimal(name)
         return value
+
+
+def are_unscaled_decimals(cells: Iterable[Any]) -> bool:
+    """Any one may be real text, but hardly a whole column of short base64 with some padding."""
+    given = [cell for cell in cells if cell is not None and cell != ""]
+    if not all(
+        type(c) is str and len(c) <= _LONGEST_DECIMAL and BASE64.fullmatch(c) for c in given
+    ):
+        return False
+    return any(cell.endswith("=") for cell in given)
 
 
 def unscaled_decimal(name: str) -> InvalidMessage:

@@ -11,7 +11,9 @@ import msgspec
 import numpy as np
 
 from csarf.engine.layout import UNLABELLED
-from csarf_service.config import Config
+from csarf_service.config import Config, Schema
+from csarf_service.core.batch import Batch
+from csarf_service.core.decode import debezium
 from csarf_service.core.decode.columns import Errors
 from csarf_service.core.decode.decoder import Decoder
 from csarf_service.core.decode.records import decode_labels, id_keys
@@ -37,6 +39,7 @@ def of_transactions(
     decoder, keys = decoder or Decoder(schema), id_keys(schema, records)
     read, errors = decoder.transactions(payloads, arrivals, lambda _: "", keys=keys)
     yield from _findings(records, errors)
+    yield from _of_values(schema, read)
     absent = dict(zip(schema.features, np.isnan(read.values).sum(axis=0).tolist(), strict=False))
     for name, texts in zip(schema.entity_fields, read.entities.T.tolist(), strict=True):
         absent[name] = texts.count(None)
@@ -72,6 +75,24 @@ def of_transactions(
             "note",
             f"In {n_defaults:,}, the label {schema.label!r} is Protobuf's default, which may mean "
             f"that it was never set. They {fate}. To tell the two apart, declare it `optional`.",
+        )
+
+
+def _of_values(schema: Schema, read: Batch) -> Iterator[Finding]:
+    """What can be read, and is probably not what was meant."""
+    ids = list(filter(None, read.ids.tolist()))
+    texts = {schema.id: ids} | dict(zip(schema.categorical, read.categories.T, strict=True))
+    for name, cells in (
+        texts | dict(zip(schema.entity_fields, read.entities.T, strict=True))
+    ).items():
+        if debezium.are_unscaled_decimals(cells):  # no label would match such an id
+            level: Literal["misfit", "note"] = "misfit" if name == schema.id else "note"
+            yield Finding(level, debezium.unscaled_decimal(name).detail)
+    if (n_repeats := len(ids) - len(set(ids))) > len(ids) / 2:
+        yield Finding(
+            "note",
+            f"{n_repeats:,} of {len(ids):,} repeat an id, so they count as copies of one "
+            f"transaction. Is {schema.id!r} really a transaction's id, and not a card's?",
         )
 
 

@@ -44,6 +44,8 @@ def invalid(name: str, expected: str, value: Any = None) -> InvalidMessage:
         detail += f" It is an Avro union: in schema.paths, give it the path {path!r}."
     elif type(value) is dict:
         detail += " It is an object: in schema.paths, give the path of a field within it."
+    elif type(value) is str and value.endswith("="):
+        detail += " If it is a decimal from Debezium, set decimal.handling.mode=double there."
     return InvalidMessage("invalid_field", detail, name)
 
 

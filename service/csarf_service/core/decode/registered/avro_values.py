@@ -42,6 +42,8 @@ def doubles(places: list[Selection]) -> Step:
 
 def scalar(type_: AvroType, place: Selection) -> Step:
     read = avro_binary.scalar_reader(type_)
+    if place.may_hold_json and type_.kind == "string":
+        return _text(place.path)
     if place.role is None:
         return _skip_text if type_.kind == "string" else lambda data, at, _: read(data, at)[1]
     if type_.kind == "double":
@@ -105,6 +107,8 @@ def _meaning(type_: AvroType, place: Selection) -> Convert | None:
         if logical == "uuid" and type_.size == 16:
             return lambda data: str(uuid.UUID(bytes=data))
         return meanings.binary(place)
+    if type_.connect_name in connect.TIMES_AS_TEXT and place.role in ("number", "time"):
+        return lambda text: connect.time_in_text(place.path, text, place.role == "number")
     choose = {"double": meanings.double, "float": meanings.float32, "boolean": meanings.boolean}
     return None if kind == "null" else choose.get(kind, meanings.text)(place)
 

@@ -183,6 +183,8 @@ def _repeated(field: FieldDescriptor, place: Selection) -> Step:
 
 def _value(field: FieldDescriptor, place: Selection) -> Step:
     key, type_ = place.path, field.message_type
+    if place.may_hold_json and field.type == field.TYPE_STRING:
+        return lambda text, row: row.__setitem__(key, text)
     if not place.is_read or not (type_ or place.role):
         return lambda _, row: row.__setitem__(key, None)
     if type_:
@@ -197,7 +199,7 @@ def _value(field: FieldDescriptor, place: Selection) -> Step:
 
 def _nested(type_: Descriptor, place: Selection) -> Step:
     key, inner = place.path, place.row_within()
-    if place.role and protobuf_types.is_wrapper(type_):
+    if (place.role or place.may_hold_json) and protobuf_types.is_wrapper(type_):
         put = _value(type_.fields_by_name["value"], place)
         return lambda wrapper, row: put(wrapper.value, row)
     convert = protobuf_types.meaning(type_, place) if place.role else None

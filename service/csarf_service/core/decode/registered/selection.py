@@ -54,6 +54,11 @@ class Selection(NamedTuple):
         return self.fields.takes_all or self.path.casefold() in self.fields.parents
 
     @property
+    def may_hold_json(self) -> bool:
+        """Debezium sends a json column as text, which a path may lead into."""
+        return self.fields.has_envelope and self.role is None and self.is_parent
+
+    @property
     def is_read(self) -> bool:
         return self.role is not None or self.is_parent
 
