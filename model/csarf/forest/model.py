@@ -143,7 +143,7 @@ class Model:
                 scores.fill(start, before)
                 self._add_features(arrivals[start])
             values = self.features.align(rows.features, rows.values[chunk])
-            found = self.ranges.test_then_learn(values, labels[chunk] != UNLABELLED)
+            found = self.ranges.test_then_learn(values, labels[chunk])
             for row, columns in found.items():
                 out_of_range[start + row] = [self.features.all[at].name for at in columns]
             earlier = _resolved(served[chunk], scores.score[: start + (start in arrivals)], start)
@@ -227,7 +227,7 @@ class Model:
     def _add_features(self, features: list[Feature]) -> None:
         together = Features([*self.features.all, *features])
         self._resize_interleaver(together.width)  # first, as what it gives up has the old width
-        self.ranges = self.ranges.widened(together.columns, len(self.features.all))
+        self.ranges = Ranges(together.columns, self.ranges.table(len(self.features.all)))
         self.features = together
         self.forest.add_features(self.features.columns)
         self.voting = self.voting.widened(self.features.columns)

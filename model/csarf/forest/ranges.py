@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csarf.engine.layout import Columns, Flags, Floats, Indices
+from csarf.engine.layout import UNLABELLED, Columns, Floats, Indices, Labels
 from csarf.inputs.features import LARGEST_VALUE
 
 TRUSTED_AFTER = 1000  # values of a feature
@@ -15,6 +15,7 @@ _GROWING_AFTER, _GROWING_REACH = 50, 1000.0
 _WAITING_VALUES = 1024  # few enough to fit in the memory cap's fixed overhead
 
 LOW, HIGH, N_VALUES, N_RISES, N_STATISTICS = range(5)
+_ANYTHING = [[-LARGEST_VALUE], [LARGEST_VALUE], [TRUSTED_AFTER], [0]]  # a category's range
 
 
 class Bounds(NamedTuple):
@@ -25,81 +26,75 @@ class Bounds(NamedTuple):
 
 
 class Ranges:
-    def __init__(self, columns: Columns) -> None:
+    def __init__(self, columns: Columns, table: Floats | None = None) -> None:
+        """The `table` may be of the first features only."""
         self._is_number, width = columns.is_number, len(columns.is_number)
         self._table = np.zeros((N_STATISTICS, width))
         self._table[LOW], self._table[HIGH] = np.inf, -np.inf
+        if table is not None:
+            self._table[:, : table.shape[1]] = table
+        self._table[:, ~self._is_number] = _ANYTHING
+        self._young = np.flatnonzero(self._table[N_VALUES] < TRUSTED_AFTER)
         self._waiting, self._n_waiting = np.empty((_WAITING_VALUES // (width + 1) + 1, width)), 0
 
-    @property
-    def table(self) -> Floats:
+    def table(self, n_features: int) -> Floats:
         """(N_STATISTICS, features). The counts stop once they have said all that they can."""
-        if n_rows := self._n_waiting:
-            self._n_waiting = 0
-            self._learn(self._waiting[:n_rows])
-        return self._table
-
-    def widened(self, columns: Columns, n_features: int) -> "Ranges":
-        ranges = Ranges(columns)
-        ranges.table[:, :n_features] = self.table[:, :n_features]
-        return ranges
+        self._learn_waiting()
+        return self._table[:, :n_features]
 
     def bounds(self) -> Bounds:
-        return _bounds(self.table)
+        self._learn_waiting()
+        return _bounds(self._table)
 
     def learn_one(self, values: Floats) -> None:
         """Single rows are gathered, since a call of numpy costs more than a row."""
         self._waiting[self._n_waiting] = values
         self._n_waiting += 1
         if self._n_waiting == len(self._waiting):
-            _ = self.table
+            self._learn_waiting()
 
-    def test_then_learn(self, values: Floats, is_learned: Flags) -> dict[int, list[int]]:
-        """By row, the features that are out of range, going by the learned rows before it."""
-        table = self.table
-        rows, columns = self._beyond(values)
-        young = self._young()
+    def test_then_learn(self, values: Floats, labels: Labels) -> dict[int, list[int]]:
+        """By row, the features that are out of range, going by the labelled rows before it."""
+        self._learn_waiting()
         found: dict[int, list[int]] = {}
-        if len(rows):
-            part = values[np.ix_(rows, columns)]
-            learned = np.where(is_learned[rows, None], part, np.nan)
-            history = _history(table[:, columns], learned)
-            if len(young):  # every value counts, and not only those beyond the range
-                is_young = table[N_VALUES, columns] < TRUSTED_AFTER
+        if beyond := self._beyond(values):
+            (rows, columns), is_learned = beyond, labels != UNLABELLED
+            part, table = values[rows[:, None], columns], self._table[:, columns]
+            history = _history(table, np.where(is_learned[rows, None], part, np.nan))
+            if (is_young := table[N_VALUES] < TRUSTED_AFTER).any():
                 has_value = is_learned[:, None] & ~np.isnan(values[:, columns[is_young]])
                 history[N_VALUES, :-1][:, is_young] += (has_value.cumsum(axis=0) - has_value)[rows]
             low, high = _bounds(history[:, :-1])
             for row, column in np.argwhere((part < low) | (part > high)).tolist():
                 found.setdefault(int(rows[row]), []).append(int(columns[column]))
-            table[:, columns] = history[:, -1]
-        if len(young):
-            self._count(values[:, young][is_learned], young)
+            self._table[:, columns] = history[:, -1]
+        if len(self._young):
+            self._count(values[:, self._young][labels != UNLABELLED])
         return found
 
-    def _learn(self, values: Floats) -> None:
-        rows, columns = self._beyond(values)
-        if len(rows):
-            part = values[np.ix_(rows, columns)]
+    def _learn_waiting(self) -> None:
+        if not self._n_waiting:
+            return
+        values, self._n_waiting = self._waiting[: self._n_waiting], 0
+        if beyond := self._beyond(values):
+            rows, columns = beyond
+            part = values[rows[:, None], columns]
             self._table[:, columns] = _history(self._table[:, columns], part)[:, -1]
-        if len(young := self._young()):
-            self._count(values[:, young], young)
+        if len(self._young):
+            self._count(values[:, self._young])
 
-    def _beyond(self, values: Floats) -> tuple[Indices, Indices]:
+    def _beyond(self, values: Floats) -> tuple[Indices, Indices] | None:
         """The rows and the columns that hold a value outside the range, which are few."""
-        low = np.where(self._is_number, self._table[LOW], -np.inf)
-        high = np.where(self._is_number, self._table[HIGH], np.inf)
-        places = np.flatnonzero((values < low) | (values > high))
-        if not len(places):
-            return places, places
-        rows, columns = np.divmod(places, len(low))
+        is_beyond = (values < self._table[LOW]) | (values > self._table[HIGH])
+        if not np.count_nonzero(is_beyond):
+            return None
+        rows, columns = np.divmod(np.flatnonzero(is_beyond), values.shape[1])
         return np.flatnonzero(np.bincount(rows)), np.flatnonzero(np.bincount(columns))
 
-    def _young(self) -> Indices:
-        return np.flatnonzero(self._is_number & (self._table[N_VALUES] < TRUSTED_AFTER))
-
-    def _count(self, values: Floats, columns: Indices) -> None:
-        n_values = self._table[N_VALUES, columns] + (values == values).sum(axis=0)
-        self._table[N_VALUES, columns] = np.minimum(n_values, TRUSTED_AFTER)
+    def _count(self, values: Floats) -> None:
+        n_values = self._table[N_VALUES, self._young] + (values == values).sum(axis=0)
+        self._table[N_VALUES, self._young] = np.minimum(n_values, TRUSTED_AFTER)
+        self._young = self._young[n_values < TRUSTED_AFTER]
 
 
 def _history(table: Floats, values: Floats) -> Floats:

@@ -118,7 +118,7 @@ def _model(saved: document.Document, max_bytes: int) -> Model:
         require(isinstance(model.voting, CostVoting), "its calibration is missing")
 
     if saved.ranges:
-        model.ranges.table[:, : len(features.all)] = _ranges(saved.ranges, len(features.all))
+        model.ranges = ranges.Ranges(columns, _ranges(saved.ranges, len(features.all)))
 
     forest = model.forest
     for voter, member in enumerate(saved.members):

@@ -34,7 +34,7 @@ def to_bytes(model: Model) -> bytes:
             members=[_member(model, voter) for voter in range(model.parameters.n_models)],
             calibration=_calibration(model),
             interleaver=_interleaver(model),
-            ranges=model.ranges.table[:, : len(model.features.all)].astype("<f8").tobytes(),
+            ranges=model.ranges.table(len(model.features.all)).astype("<f8").tobytes(),
         )
     )
 

@@ -2,9 +2,12 @@
 
 import dataclasses
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from csarf.engine.layout import Floats, Indices
 from csarf.modelfile.envelope import Format
 from csarf.profiles.names import JOIN, OF_AN_ENTITY, OF_THE_TIME
 from csarf.quality.drift.columns import Column, Role
@@ -19,6 +22,7 @@ DRIFT = Format("drift monitor", b"CSARFDRF", version=1)
 
 # Whether a payment is very safe or safer still changes no decision. A feature may be named score.
 _SCORE = Column("", Role.SCORE, is_quantity=True, floor=0.01)
+_ROWS_WORTH_COUNTING = 250
 _NOT_COMPARED = "It moves with the clock or the labels, so it is not compared."
 
 
@@ -42,18 +46,21 @@ class DriftMonitor:
             _SCORE,
         ]
         self._monitor = Monitor(columns, DRIFT.open(saved, SavedMonitor) if saved else None)
+        self._waiting: list[tuple[NDArray[Any], ...]] = []
+        self._n_waiting = 0
         self._report: tuple[int, DriftReport] | None = None
 
     def observe(self, batch: Batch) -> None:
         """Transactions as they were first served, here or elsewhere."""
-        # Of an entity or a time, only its presence is watched.
-        presence = [batch.digests[:, at] != 0 for at in self._entities]
-        presence += [~np.isnan(batch.times)] if self._has_time else []
-        others = [np.where(is_present, 1.0, math.nan) for is_present in presence]
-        scores = np.where(batch.served["warming_up"], math.nan, batch.served["score"])
-        features = batch.values.take(self._watched, axis=1) if self._others else batch.values
-        values = np.column_stack([features, *others, scores])
-        self._monitor.observe(values, batch.times_or_arrivals())
+        if not batch.size:
+            return
+        # A call of numpy costs more than a small batch's rows, so those are gathered first.
+        self._waiting.append(
+            (batch.values, batch.digests, batch.times, batch.arrivals, batch.served)
+        )
+        self._n_waiting += batch.size
+        if self._n_waiting >= min(self._monitor.n_rows_left, _ROWS_WORTH_COUNTING):
+            self._count_waiting()
 
     def report(self) -> DriftReport:
         monitor = self._monitor
@@ -67,7 +74,27 @@ class DriftMonitor:
         return self._report[1]
 
     def save(self) -> bytes:
+        self._count_waiting()
         return DRIFT.seal(self._monitor.save())
+
+    def _count_waiting(self) -> None:
+        parts, self._waiting, self._n_waiting = self._waiting, [], 0
+        if not parts:
+            return
+        joined = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        values, digests, times, arrivals, served = joined
+        # Of an entity or a time, only its presence is watched.
+        presence = [digests[:, at] != 0 for at in self._entities]
+        presence += [~np.isnan(times)] if self._has_time else []
+        scores = np.where(served["warming_up"], math.nan, served["score"])
+        others = np.column_stack([*(np.where(has, 1.0, math.nan) for has in presence), scores])
+
+        def values_of(rows: Indices) -> Floats:
+            features = values.take(rows, axis=0)
+            watched = features.take(self._watched, axis=1) if self._others else features
+            return np.concatenate([watched, others.take(rows, axis=0)], axis=1)
+
+        self._monitor.observe(np.where(np.isnan(times), arrivals, times), values_of)
 
 
 def _features(schema: Schema) -> list[Column | None]:

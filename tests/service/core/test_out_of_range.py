@@ -103,7 +103,7 @@ def test_a_model_that_learned_row_by_row_has_the_same_ranges():
         estimator.learn_one({name: row[name] for name in SETTINGS.fields.features}, row["label"])
 
     by_batch = learner(payments(1203))[0].model
-    assert np.array_equal(estimator._model.ranges.table, by_batch.ranges.table)
+    assert np.array_equal(estimator._model.ranges.table(3), by_batch.ranges.table(3))
 
 
 def with_ranges(ranges):

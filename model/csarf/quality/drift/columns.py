@@ -18,4 +18,4 @@ class Column(NamedTuple):
     role: Role = Role.FIELD
     is_category: bool = False
     is_quantity: bool = False  # known not to be a flag, an hour or the like
-    floor: float = -float("inf")  # smaller values count as this one
+    floor: float | None = None  # smaller values count as this one

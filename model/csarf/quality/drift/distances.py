@@ -43,16 +43,16 @@ def severities(
 ) -> Shares:
     """(columns, tests), where 1 is an alarm. Unless `is_strict`, it takes a sudden change."""
     shares, (low, high, _) = window.shares, reference
-    above, below = shares - high, low - shares
+    above, below = shares[:, MISSING:] - high[:, MISSING:], low[:, MISSING:] - shares[:, MISSING:]
+    below[:, UNSEEN - MISSING] = 0  # fewer new categories are no cause for alarm
     excess = np.empty((len(shares), 5), np.float32)
-    excess[:, OF_BINS] = _magnitudes(shares, reference)
-    excess[:, [OF_MISSING, OF_ZERO, OF_NEGATIVE]] = np.maximum(
-        above[:, MISSING:UNSEEN], below[:, MISSING:UNSEEN]
-    )
-    excess[:, OF_UNSEEN] = above[:, UNSEEN]
-    if is_category.any():
-        gained, lost = (np.maximum(side[is_category, :N_BINS], 0) for side in (above, below))
-        excess[is_category, OF_BINS] = np.maximum(gained.sum(axis=1), lost.sum(axis=1))
+    excess[:, [OF_MISSING, OF_ZERO, OF_NEGATIVE, OF_UNSEEN]] = np.maximum(above, below)
+    # The Kolmogorov-Smirnov distance from the range, with a bin to spare for slow growth.
+    excess[:, OF_BINS] = _shifted(shares, low, high, 1)
+    if len(at := np.flatnonzero(is_category)):
+        mix = shares[at, :N_BINS]
+        gained, lost = np.maximum([mix - high[at, :N_BINS], low[at, :N_BINS] - mix], 0).sum(axis=2)
+        excess[at, OF_BINS] = np.maximum(gained, lost)
 
     # Most windows lie inside the reference, and the second look costs more than the first.
     at = np.flatnonzero(~is_strict & (excess > 0).any(axis=1))
@@ -63,22 +63,18 @@ def severities(
 
     sizes = window.sizes[:, [MISSING, UNSEEN, 0, ZERO, NEGATIVE]]
     result: Shares = np.fmax(excess / (_LIMIT + _NOISE / np.sqrt(sizes)), 0)
-    if (above[:, MISSING] > 0).any():
+    if (shares[:, MISSING] > high[:, MISSING]).any():
         vanished = _vanished(1 - shares[:, MISSING], 1 - high[:, MISSING], sizes[:, OF_MISSING])
         result[:, OF_MISSING] = np.fmax(result[:, OF_MISSING], vanished)
     return result
 
 
-def _magnitudes(shares: Shares, reference: Reference) -> Shares:
-    """The Kolmogorov-Smirnov distance from the range, with a bin to spare for slow growth."""
-    return np.maximum(*_shifted(shares, reference.low, reference.high, 1))
-
-
-def _shifted(shares: Shares, low: Shares, high: Shares, n_bins: int) -> tuple[Shares, Shares]:
-    """The shares of values that have risen, and fallen, by more than these bins."""
+def _shifted(shares: Shares, low: Shares, high: Shares, n_bins: int) -> Shares:
+    """The share of values that have risen, or fallen, by more than these bins."""
     lower, upper = slice(N_BINS - n_bins), slice(n_bins, N_BINS)
     risen, fallen = low[:, lower] - shares[:, upper], shares[:, lower] - high[:, upper]
-    return risen.max(axis=1), fallen.max(axis=1)
+    moved: Shares = np.maximum(risen, fallen, out=risen).max(axis=1)
+    return moved
 
 
 def _sudden(shares: Shares, reference: Reference, is_category: Flags, is_quantity: Flags) -> Shares:
@@ -89,7 +85,7 @@ def _sudden(shares: Shares, reference: Reference, is_category: Flags, is_quantit
     before, now = recent[:, NEGATIVE], shares[:, NEGATIVE]
     least, most = _with_odds(before, 1 / _SIGN_FACTOR), _with_odds(before, _SIGN_FACTOR)
     excess[:, OF_NEGATIVE] = np.maximum(least - now, now - most)
-    excess[:, OF_BINS] = np.maximum(*_shifted(shares, recent, recent, _SUDDEN_BINS))
+    excess[:, OF_BINS] = _shifted(shares, recent, recent, _SUDDEN_BINS)
 
     # A flag, an hour or a weekday holds still for many windows, and then all its rows change.
     has_few = (np.diff(recent[:, :N_BINS], axis=1) > 0).sum(axis=1) < _FEW_BINS

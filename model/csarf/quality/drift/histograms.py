@@ -41,7 +41,7 @@ _SLOTS = _slots_by_leading_bits()
 def count(values: Floats, is_category: Flags) -> NDArray[np.intp]:
     """The histograms of some rows. A category is its hash, and NaN is missing."""
     n_columns = values.shape[1]
-    slots = _SLOTS.take(np.asarray(values, "<f8").view("<u2")[:, 3::4])
+    slots = _SLOTS.take(np.ascontiguousarray(values, "<f8").view("<u2")[:, 3::4])
     for column in np.flatnonzero(is_category).tolist():
         is_present = slots[:, column] != _ABSENT
         slots[is_present, column] = values[is_present, column].astype(np.int64) % N_BINS

@@ -2,11 +2,11 @@
 
 import copy
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from csarf.engine.layout import Flags, Floats
+from csarf.engine.layout import Flags, Floats, Indices
 from csarf.quality.drift import alarms, histograms, reference, summaries
 from csarf.quality.drift.categories import SeenCategories
 from csarf.quality.drift.clock import DAY_HOURS, Clock
@@ -38,12 +38,11 @@ class Monitor:
         self._is: dict[Role, Flags] = {
             role: np.array([column.role is role for column in columns]) for role in Role
         }
-        self._floors = np.array([column.floor for column in columns])
+        self._floored = np.flatnonzero([column.floor is not None for column in columns])
+        self._floors = np.array([columns[at].floor for at in self._floored])
         self._state = blank_columns(len(columns))
         self._seen = {at: SeenCategories() for at, c in enumerate(columns) if c.is_category}
         self._n_rows, self._clock, self._day_hours, self._period_days = 0, Clock(), 0, 0
-        # Rows wait here to be counted together, which a save does first.
-        self._rows, self._n_waiting = np.empty((len(_SAMPLED), len(columns))), 0
         if saved:
             self._restore(saved)
 
@@ -51,20 +50,26 @@ class Monitor:
     def is_ready(self) -> bool:
         return bool(self._state["n_windows"].max() >= reference.FIRST_WINDOWS)
 
-    def observe(self, values: Floats, times: Floats) -> None:
-        """Rows of the columns, in which a category is its hash, and their times in seconds."""
-        while len(values):
-            start, n_rows = self._n_rows, min(len(values), WINDOW_ROWS - self._n_rows)
+    @property
+    def n_rows_left(self) -> int:
+        """Until the window ends."""
+        return WINDOW_ROWS - self._n_rows
+
+    def observe(self, times: Floats, values_of: Callable[[Indices], Floats]) -> None:
+        """Rows with these times, in seconds. `values_of` copies those that are asked for.
+
+        It has a value for each column, where a category is its hash and NaN is missing.
+        """
+        done = 0
+        while done < len(times):
+            start, n_rows = self._n_rows, min(len(times) - done, self.n_rows_left)
             sampled = _SAMPLED[_N_SAMPLED_BEFORE[start] : _N_SAMPLED_BEFORE[start + n_rows]]
-            free = self._rows[self._n_waiting : self._n_waiting + len(sampled)]
-            values.take(sampled - start, axis=0, out=free, mode="clip")
-            if (first := -start % _ROWS_PER_TIME) < n_rows:
-                self._clock.note(times[first:n_rows:_ROWS_PER_TIME])
-            self._n_waiting += len(sampled)
+            self._count(values_of(sampled + (done - start)))
+            self._clock.note(times[done + -start % _ROWS_PER_TIME : done + n_rows : _ROWS_PER_TIME])
             self._n_rows += n_rows
+            done += n_rows
             if self._n_rows == WINDOW_ROWS:
                 self._end_window()
-            values, times = values[n_rows:], times[n_rows:]
 
     def findings(self) -> list[FeatureDrift]:
         """The most severe first. What a field drags along is never more severe than the field."""
@@ -91,7 +96,6 @@ class Monitor:
         return [findings[at] for at in np.lexsort((~is_field, -severity)).tolist()]
 
     def save(self) -> SavedMonitor:
-        self._count()
         columns = [
             SavedColumn(
                 column.name,
@@ -113,9 +117,9 @@ class Monitor:
                 if old.categories:
                     self._seen[at].flags[:] = np.frombuffer(zlib.decompress(old.categories), "u1")
 
-    def _count(self) -> None:
-        rows, self._n_waiting = self._rows[: self._n_waiting], 0
-        counts = histograms.count(np.maximum(rows, self._floors, out=rows), self._is_category)
+    def _count(self, rows: Floats) -> None:
+        rows[:, self._floored] = np.maximum(rows[:, self._floored], self._floors)
+        counts = histograms.count(rows, self._is_category)
         for at, seen in self._seen.items():
             counts[at, NEW_CATEGORIES] = seen.note(rows[:, at])
         self._state["counts"] += counts.astype(np.int16)
@@ -129,7 +133,6 @@ class Monitor:
         return has_reference & ~is_early
 
     def _end_window(self) -> None:
-        self._count()
         state, hours, is_strict = self._state, self._clock.end_window(), self._is_strict()
         window = Window.of(state["counts"], self._is_category)
         usual, shares = reference.reference_of(state, is_strict), window.shares
@@ -154,7 +157,9 @@ class Monitor:
         state["hours"] += hours * (has_values & is_normal)
         state["episode_hours"] += hours
         for field, latest in (("shown", shares), ("test", tests), ("severity", severity)):
-            np.copyto(state[field].T, latest.T, where=~has_alarm)
+            held = state[field][has_alarm]
+            state[field] = latest
+            state[field][has_alarm] = held
         for at in np.flatnonzero(has_alarm).tolist():
             column = state[at : at + 1]
             if alarms.follow(column, shares[at], tests[at], severity[at], hours, is_strict[at]):
