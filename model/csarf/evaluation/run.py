@@ -1,9 +1,11 @@
 """What a model made of a stream, in which each row was scored before it was learned."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from csarf.decisions.money import Money, Outcomes
 from csarf.decisions.policy import APPROVE, Decisions, Prices
@@ -44,6 +46,8 @@ class Run:
     amounts: Floats | None = None  # as `stakes` gives them
     prices: Prices | None = None
     is_repeat: Flags | None = None  # rows whose id came before; they have no label here
+    rule_decisions: Mapping[str, str] = field(default_factory=dict)  # by name, in their order
+    rules: NDArray[np.uint16] | None = None  # the place among them of each row's, from 1, or 0
 
     @property
     def n_repeats(self) -> int:
@@ -52,6 +56,26 @@ class Run:
     @property
     def gives_probabilities(self) -> bool:
         return self.model.parameters.strategy == "calibrated"
+
+    def counted_rows(self) -> slice | Indices:
+        """Those after the warm-up that aren't repeats, with or without a label."""
+        if self.is_repeat is None or not self.n_repeats:
+            return slice(self.warmup, None)
+        return self.warmup + np.flatnonzero(~self.is_repeat[self.warmup :])
+
+    def take(self, rows: slice | Indices) -> "Run":
+        """A run of some of the counted rows alone."""
+        return replace(
+            self,
+            labels=self.labels[rows],
+            scores=self.scores[rows],
+            decisions=self.decisions[rows],
+            warmup=0,
+            drifts=self.drifts[:0],
+            amounts=None if self.amounts is None else self.amounts[rows],
+            is_repeat=None,
+            rules=None if self.rules is None else self.rules[rows],
+        )
 
     def graded(self, start: int = 0, stop: int | None = None) -> Graded:
         rows = slice(max(start, self.warmup), stop)

@@ -27,6 +27,7 @@ _CODE = r"^\S*[0-9]\S*$"  # such as T1042, where a town or a job has no digit
 _CARD_NUMBER = 1e13  # more digits than a time in milliseconds has
 _FEWEST_CODES = 100  # fewer do well as a category
 _ROWS_READ = 250_000
+_MOST_CLUSTERINGS = 4
 
 
 class Candidate(NamedTuple):
@@ -62,6 +63,16 @@ def find_candidates(table: Table) -> list[Candidate]:
     values = {name: pl.concat(parts) for name, parts in hashes.items()}
     found = [Candidate(name, _side(name), len(v), v.n_unique()) for name, v in values.items()]
     return sorted(found, key=lambda one: ["payer", "payee", "other", None].index(one.side))
+
+
+def entity_columns(table: Table) -> list[str]:
+    """The file's columns on whose values frauds may cluster, even if the model doesn't use them."""
+    layout, columns = table.layout, table.readable_columns
+    named = [table.spelling(name) for name in layout.entity_fields if table.has(name)]
+    roles = [table.spelling(name) for name in (layout.id, layout.label) if name]
+    by_name = [name for name in columns if _side(name) in ("payer", "payee") and name not in roles]
+    found = list(dict.fromkeys([*named, *by_name, *layout.likely_entities]))[:_MOST_CLUSTERINGS]
+    return sorted(found, key=columns.index)
 
 
 def _side(name: str) -> str | None:

@@ -16,6 +16,7 @@ from csarf.tables.classes import UNLABELLED, emptied, read_labels, typed_classes
 from csarf.tables.column import Column
 from csarf.tables.entities import read_entities, read_ids
 from csarf.tables.layout import Layout
+from csarf.tables.names import require
 from csarf.tables.numbers import (
     NumberStyle,
     holds_only_numbers,
@@ -24,7 +25,7 @@ from csarf.tables.numbers import (
     read_numbers,
 )
 from csarf.tables.order import is_oldest_first, reordered, time_order
-from csarf.tables.source import Columns, Source, blaming, float_limit, read_columns
+from csarf.tables.source import Columns, Source, blaming, float_limit, read_columns, sample_columns
 from csarf.tables.times import DateStyle, date_style, read_times
 
 _TOO_MANY_NUMBERS_FOR_CATEGORIES = 50
@@ -78,6 +79,31 @@ class Table:
     def has(self, name: str) -> bool:
         """Whether the file has this column of the layout."""
         return name in self._spelt
+
+    @property
+    def readable_columns(self) -> list[str]:
+        """All of the file's that hold single values, whatever their role."""
+        return [name for name in self._source.columns if name not in self._source.unreadable]
+
+    def spelling(self, name: str) -> str:
+        """The file's name for a column of the layout."""
+        return self._spelt.get(name, name)
+
+    def find_column(self, name: str, flag: str) -> str:
+        """The file's spelling of any of its columns, whatever its role."""
+        with blaming(self.path):
+            return require(name, self._source.columns, flag)
+
+    def sample_of(self, column: str) -> Column | None:
+        """The first batch that has a value, by the file's name."""
+        with blaming(self.path):
+            return sample_columns(self._source, [column]).get(column)
+
+    def number_style(self, sample: Column) -> NumberStyle:
+        """How a column writes its numbers, even if it isn't a feature."""
+        read = partial(read_columns, self._source)
+        styles = number_styles([sample], self._source.separator, read) | self._styles
+        return styles[sample.name]
 
     def count_rows(self) -> int:
         """The number of data rows. For CSV, the first call reads the whole file."""

@@ -45,11 +45,7 @@ def bootstrap(
     if not force:
         label_lists.check_columns(table)
         _check_entities(table)
-    if not table.layout.label or (flag and not table.layout.time):
-        needer, role = (flag, "time") if table.layout.label else ("The model", "label")
-        raise InputError(f"{needer} needs a {role} column in {file}, named by schema.{role}.")
-    if not flag and table.layout.time and settings.labels and settings.labels.missing == "legit":
-        flag, label_delay = "--label-delay", 0  # so that recent rows wait for their chargebacks
+    flag, label_delay = late_labels.fit_to_file(table, settings, flag, label_delay)
     tables.warn(table.layout)
 
     with drafting(folder := settings.state.directory) as draft:

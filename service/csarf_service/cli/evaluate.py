@@ -10,18 +10,25 @@ from typing import Annotated
 
 import numpy as np
 import polars as pl
-from typer import Option
+from typer import Context, Option
 
 from csarf import modelfile
 from csarf.errors import InputError
+from csarf.evaluation.assessment import assess
 from csarf.evaluation.report.features import ScoredFeatures
 from csarf.evaluation.report.predictions import write_predictions
 from csarf.evaluation.run import Run, require_both_classes
 from csarf.tables import Batch, Table
 from csarf.tables.source import blaming
-from csarf_service.cli.shared import options, outputs, proposal, results, tables
+from csarf.tables.values import read_entity_digests, read_values
+from csarf_service.cli.shared import config_backtest, options, outputs, proposal, results, tables
 from csarf_service.cli.shared.backtest_flags import BacktestFlags
-from csarf_service.cli.shared.runs import with_instant_labels, with_late_labels, without_delay
+from csarf_service.cli.shared.runs import (
+    Setup,
+    with_instant_labels,
+    with_late_labels,
+    without_delay,
+)
 from csarf_service.config import Schema
 from csarf_service.logs import stderr
 from csarf_service.offline import sources
@@ -30,7 +37,11 @@ _IDS_AT_ONCE = 65_536
 _result = partial(Option, rich_help_panel="Results")
 _WARMUP = "The first rows, which are learned but not graded."
 _DEFAULT_WARMUP = "1000, or until the first late label is learned"
+_CONFIG = "Take the columns, model, labels, costs and rules from the service's settings."
+_SEGMENT = "Break quality down by any column of the file. Repeat it for several."
 
+ConfigFile = Annotated[Path | None, Option(metavar="TOML", help=_CONFIG)]
+Segment = Annotated[list[str] | None, _result(metavar="COL", help=_SEGMENT)]
 Warmup = Annotated[int | None, Option(min=0, help=_WARMUP, show_default=_DEFAULT_WARMUP)]
 Beta = Annotated[float | None, _result(help="Add F-beta; 2 favours recall and 0.5 precision.")]
 AsJson = Annotated[bool, _result("--json", help="Print JSON in place of the table.")]
@@ -42,12 +53,15 @@ Save = Annotated[Path | None, _result(metavar="MODEL", help="Write the model, fo
 
 @options.with_flag_groups
 def evaluate(
+    context: Context,
     file: options.File,
-    label: options.Label,
     flags: BacktestFlags,
     columns: options.ColumnFlags,
+    label: Annotated[str | None, options.LABEL] = None,
+    config: ConfigFile = None,
     warmup: Warmup = None,
     beta: Beta = None,
+    segment: Segment = None,
     as_json: AsJson = False,
     predictions: Predictions = None,
     features: Features = None,
@@ -56,7 +70,8 @@ def evaluate(
 ) -> None:
     """Grade models on a file, without Kafka: each row is scored, and then learned."""
     models = flags.names
-    flags.check(columns)
+    if not config:
+        flags.check(columns)
     if beta is not None and not 0.001 <= beta <= 1000:
         raise InputError(f"--beta must be from 0.001 to 1,000, got {beta:g}.")
     of_one_model = {"--predictions": predictions, "--features": features, "--save": save}
@@ -64,19 +79,27 @@ def evaluate(
         raise InputError(f"{flag} takes one model, and --model names {len(models)}. Choose one.")
     if features and features.suffix.lower() not in (".parquet", ".parq", ".pq"):
         raise InputError(f"--features writes Parquet, so end {features} in .parquet.")
-    outputs.check(file, of_one_model | {"--report": report})
+    outputs.check(file, of_one_model | {"--report": report}, config)
 
-    table = tables.infer(file, label, columns, flags.label_time, flags.missing == "legit")
-    configs = flags.configs(table.layout)
+    if config:
+        setup = config_backtest.set_up(file, config, options.typed_flags(context))
+    else:
+        setup = _set_up(file, label, flags, columns)
+    table, settings = setup.table, setup.configs[0]
+    names = dict.fromkeys(table.find_column(name, "--segment") for name in segment or ())
+    segments = {name: read_values(table, name) for name in names}
     warnings: list[str] = []
-    with _writing_features(features, table, configs[0].fields) as scored:
-        if flags.labels:
-            runs, warnings = with_late_labels(configs, table, warmup, flags, scored)
+    with _writing_features(features, table, settings.fields) as scored:
+        if setup.is_late:
+            runs, warnings = with_late_labels(setup, warmup, scored)
             tables.print_warnings(warnings)
         else:
-            runs = with_instant_labels(configs, table, warmup, flags, scored)
+            runs = with_instant_labels(setup, warmup, scored)
         with blaming(file):
             require_both_classes(runs[0])
+    entities = read_entity_digests(table)
+    beta, seed = beta or settings.quality.beta, settings.model.parameters.seed or 0
+    assessments = [assess(run, beta, entities, segments, seed) for run in runs]
 
     # The files come first, so that a closed pipe on standard output doesn't cost them.
     if save:
@@ -90,17 +113,32 @@ def evaluate(
         logging.getLogger("matplotlib").setLevel(logging.WARNING)
         from csarf.evaluation.report import page  # matplotlib is slow to load, and large
 
-        instant = without_delay(configs, table, runs[0]) if flags.labels else []
-        layout = replace(table.layout, warnings=(*table.layout.warnings, *warnings))
-        html = page.render(file.name, layout, runs, beta, instant)
+        instant = without_delay(setup, runs[0]) if setup.is_late else []
+        layout = replace(
+            table.layout, warnings=(*table.layout.warnings, *setup.warnings, *warnings)
+        )
+        html = page.render(file.name, layout, runs, beta, instant, assessments)
         with outputs.draft_of("--report", report) as draft:
             draft.write_text(html, encoding="utf-8", errors="replace")
-    (results.print_json if as_json else results.print_table)(runs, beta)
+    (results.print_json if as_json else results.print_table)(assessments)
     for path in filter(None, (save, predictions, features, report)):
         stderr.print(f"Wrote {path}.", soft_wrap=True)
     if proposal.proposed(table.layout):
-        delay = [] if flags.labels else ["--label-delay", proposal.label_delay(table)]
+        delay = [] if setup.is_late else ["--label-delay", proposal.label_delay(table)]
         proposal.print_proposal(table, delay)
+
+
+def _set_up(
+    file: Path, label: str | None, flags: BacktestFlags, columns: options.ColumnFlags
+) -> Setup:
+    if label is None:
+        raise InputError(
+            "Missing option '--label', the column that says which rows are fraud. "
+            "Or give --config, to backtest a config."
+        )
+    table = tables.infer(file, label, columns, flags.label_time, flags.missing == "legit")
+    check = partial(flags.check_coverage, table.path)
+    return Setup(table, flags.configs(table.layout), flags.label_delay, check)
 
 
 @contextmanager

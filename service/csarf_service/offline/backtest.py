@@ -55,6 +55,8 @@ class _Player:
         # These grow in place, where joining a list of arrays would need twice the memory.
         self._scores, self._decisions, self._amounts = bytearray(), bytearray(), bytearray()
         self._keys, self._graded_keys, self._grades = bytearray(), bytearray(), bytearray()
+        self._rules = bytearray()
+        self._rule_places = {rule.name: place for place, rule in enumerate(config.rules, 1)}
         self._drifts: list[int] = []
         self._n_blind, self._was_suspended, self._sample_share = 0, False, 1.0
 
@@ -90,6 +92,8 @@ class _Player:
             amounts=np.frombuffer(self._amounts, np.float64) if schema.amount else None,
             prices=config.prices,
             is_repeat=is_repeat,
+            rule_decisions={rule.name: rule.decision for rule in config.rules},
+            rules=np.frombuffer(self._rules, np.uint16) if config.rules else None,
         )
         troubles = self._n_blind, self._was_suspended, self._sample_share
         return Backtest(run, pipeline.counts, is_repeat, *troubles)
@@ -114,6 +118,10 @@ class _Player:
             self._decisions += scored.served["decision"].tobytes()
             if self._config.fields.amount:
                 self._amounts += amounts_in(scored.values, self._config.fields).tobytes()
+            if self._rule_places:
+                places, hits = np.zeros(scored.size, np.uint16), scored.served["rule"] != 0
+                places[hits] = [self._rule_places[name] for name in scored.rules[hits]]
+                self._rules += places.tobytes()
             self._keys += scored.keys.tobytes()
             self._n_blind += int(np.count_nonzero(scored.served["model_version"] == 0))
             self._graded_keys += grades["key"].tobytes()

@@ -78,16 +78,16 @@ def _sections(quality: Quality, has_ungraded: bool) -> dict[str, dict[str, str]]
         by_class[f"F{quality.beta:g}"] = quality.fbeta
 
     def of_class(key: str) -> dict[str, str]:
-        return {name: _fraction(getattr(figure, key)) for name, figure in by_class.items()}
+        return {name: fraction(getattr(figure, key)) for name, figure in by_class.items()}
 
     return {
         "Fraud": of_class("fraud"),
         **({"Alerts without a label": _ungraded(quality)} if has_ungraded else {}),
         "Overall": {
-            "Average precision": _fraction(quality.average_precision),
-            "MCC": _fraction(quality.mcc),
-            "G-mean": _fraction(quality.g_mean),
-            "ROC AUC": _fraction(quality.roc_auc),
+            "Average precision": fraction(quality.average_precision),
+            "MCC": fraction(quality.mcc),
+            "G-mean": fraction(quality.g_mean),
+            "ROC AUC": fraction(quality.roc_auc),
         },
         **({"Money": _money(quality.money)} if quality.money else {}),
         "Confusion": {
@@ -106,8 +106,8 @@ def _ungraded(quality: Quality) -> dict[str, str]:
     low, high = quality.precision_bounds or (None, None)
     return {
         "Ungraded alerts": f"{quality.ungraded_alerts:,}",
-        "Precision, at least": _fraction(low),
-        "Precision, at most": _fraction(high),
+        "Precision, at least": fraction(low),
+        "Precision, at most": fraction(high),
     }
 
 
@@ -119,8 +119,8 @@ def _money(money: Money) -> dict[str, str]:
         "False block costs": money.false_block_costs,
     }
     lines = {name: f"{total:,.2f}" for name, total in sums.items() if total is not None}
-    return lines if money.review_costs is None else lines | {"Savings": _fraction(money.savings)}
+    return lines if money.review_costs is None else lines | {"Savings": fraction(money.savings)}
 
 
-def _fraction(value: float | None) -> str:
+def fraction(value: float | None) -> str:
     return UNDEFINED if value is None else f"{value:.4f}"

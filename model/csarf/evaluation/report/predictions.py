@@ -23,6 +23,7 @@ def write_predictions(
     `ids` come a batch at a time, since all of them could outweigh the run.
     """
     start, places = 0, None if order is None else np.argsort(order)
+    rule_names = _defused(pl.Series([None, *run.rule_decisions], dtype=pl.String))
     with path.open("wb") as file:
         for batch in ids:
             stop = start + len(batch)
@@ -34,6 +35,8 @@ def write_predictions(
                 "score": run.scores[rows],
                 "predicted": (run.decisions[rows] != APPROVE).astype(np.int8),
             }
+            if run.rules is not None:
+                columns["rule"] = rule_names.gather(run.rules[rows])
             pl.DataFrame(columns).write_csv(file, include_header=start == 0)
             start = stop
 

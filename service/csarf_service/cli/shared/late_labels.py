@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from csarf.errors import InputError
+from csarf.tables import Table
 from csarf.tables.coverage import LabelCoverage
 from csarf_service.config import Config, Labels
 from csarf_service.offline.lateness import check_delay
@@ -33,6 +34,19 @@ def check_config(flag: str, delay: float | None, config: Config, path: Path) -> 
     if not config.labels:
         raise InputError(f"{flag} needs [labels] in {path}, or the service won't read the labels.")
     check_delay(delay, config.labels, "labels.maturity")
+
+
+def fit_to_file(
+    table: Table, config: Config, flag: str | None, delay: float | None
+) -> tuple[str | None, float | None]:
+    """The flag and the delay with which to play a file that was opened by a config's schema."""
+    layout = table.layout
+    if not layout.label or (flag and not layout.time):
+        needer, role = (flag, "time") if layout.label else ("The model", "label")
+        raise InputError(f"{needer} needs a {role} column in {table.path}, named by schema.{role}.")
+    if not flag and layout.time and config.labels and config.labels.missing == "legit":
+        return "--label-delay", 0  # so that recent rows wait for their chargebacks
+    return flag, delay
 
 
 def check_coverage(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Context, Option
 
 from csarf_service import config
 from csarf_service.config.values import parse_duration
@@ -62,6 +62,15 @@ class ColumnFlags:
     categorical: Annotated[list[str] | None, _columns(help="Numbers that are categories.")] = None
     keep: Annotated[list[str] | None, _columns(help=_KEEP)] = None
     time_format: TimeFormat = None
+
+
+def typed_flags(context: Context) -> dict[str, Any]:
+    """Those on the command line, by their parameters' names. One may equal its default."""
+    return {
+        name: value
+        for name, value in context.params.items()
+        if (source := context.get_parameter_source(name)) and source.name == "COMMANDLINE"
+    }
 
 
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:

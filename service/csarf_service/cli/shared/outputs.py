@@ -9,9 +9,12 @@ from pathlib import Path
 from csarf.errors import InputError
 
 
-def check(source: Path | None, outputs: Mapping[str, Path | None]) -> None:
+def check(
+    source: Path | None, outputs: Mapping[str, Path | None], config: Path | None = None
+) -> None:
     """`outputs` are by flag. Refuses those that can't be written, or would overwrite too much."""
-    taken = {"the input": source} if source else {}
+    inputs = {"the input": source, "the config": config}
+    taken = {owner: path for owner, path in inputs.items() if path}
     for flag, path in outputs.items():
         if path is None:
             continue

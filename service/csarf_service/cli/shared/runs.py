@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from csarf.evaluation.run import Run
 from csarf.tables import Batch, Table
 from csarf.tables.coverage import LabelCoverage
 from csarf_service.cli.shared import tables
-from csarf_service.cli.shared.backtest_flags import BacktestFlags
 from csarf_service.config import Config
 from csarf_service.config import Labels as LabelSettings
 from csarf_service.logs import stderr
@@ -23,25 +23,46 @@ from csarf_service.offline.lateness import batches_of, delayed
 _WARMUP = 1000
 
 
+class Setup(NamedTuple):
+    """What to run, from flags or from a config."""
+
+    table: Table
+    configs: Sequence[Config]  # one for each model, with [labels] only if they come late
+    label_delay: float | None
+    check_coverage: Callable[[LabelCoverage], None]
+    is_from_config: bool = False
+    warnings: Sequence[str] = ()
+
+    @property
+    def is_late(self) -> bool:
+        return self.configs[0].labels is not None
+
+    @property
+    def maturity(self) -> str:
+        """How the user sets it."""
+        return "labels.maturity" if self.is_from_config else "--maturity"
+
+    @property
+    def missing_legit(self) -> str:
+        return 'labels.missing = "legit"' if self.is_from_config else "--missing legit"
+
+
 def with_instant_labels(
-    configs: Sequence[Config],
-    table: Table,
-    warmup: int | None,
-    flags: BacktestFlags,
-    features: ScoredFeatures | None = None,
+    setup: Setup, warmup: int | None, features: ScoredFeatures | None = None
 ) -> list[Run]:
-    backtests = _run(configs, table, table.batches, features)
+    backtests = _run(setup.configs, setup.table, setup.table.batches, features)
     first, coverage = backtests[0], LabelCoverage()
     coverage.add(first.run.labels[~first.is_repeat])
-    flags.check_coverage(table.path, coverage)
+    setup.check_coverage(coverage)
     return [replace(b.run, warmup=_rows_of(warmup, first)) for b in backtests]
 
 
-def without_delay(configs: Sequence[Config], table: Table, late: Run) -> list[Run]:
+def without_delay(setup: Setup, late: Run) -> list[Run]:
     """The same rows and labels as a run with late labels, each learned at once."""
+    table = setup.table
     # Labels reach profiles through the ledger, so with entities it stays, with no delay.
     labels, delay = (LabelSettings(missing="ignore"), 0) if table.layout.entities else (None, None)
-    instant = [config.model_copy(update={"labels": labels}) for config in configs]
+    instant = [config.model_copy(update={"labels": labels}) for config in setup.configs]
     backtests = _run(
         instant, table, lambda: delayed(_relabelled(table.batches(), late.labels), delay)
     )
@@ -49,28 +70,25 @@ def without_delay(configs: Sequence[Config], table: Table, late: Run) -> list[Ru
 
 
 def with_late_labels(
-    configs: Sequence[Config],
-    table: Table,
-    warmup: int | None,
-    flags: BacktestFlags,
-    features: ScoredFeatures | None = None,
+    setup: Setup, warmup: int | None, features: ScoredFeatures | None = None
 ) -> tuple[list[Run], list[str]]:
     """The runs, and what a reader of their figures should know."""
-    batches = partial(batches_of, table, flags.label_delay)
+    table = setup.table
+    batches = partial(batches_of, table, setup.label_delay)
     coverage = tables.check_all_rows(batches(quickly=True))
-    flags.check_coverage(table.path, coverage)
-    backtests = _run(configs, table, batches, features)
+    setup.check_coverage(coverage)
+    backtests = _run(setup.configs, table, batches, features)
     n_ungraded, n_blind = _rows_of(warmup, backtests[0]), backtests[0].n_blind
     if warmup is None:  # a model that has learned nothing says nothing about the model
         if n_blind == coverage.n_rows:
             raise InputError(
                 f"{table.path}: it ends before any label is due, so nothing would be learned. Use "
-                "a longer file or a shorter --label-delay. Under --missing legit, a label is due "
-                "only at --maturity, so lower that."
+                f"a longer file or a shorter --label-delay. Under {setup.missing_legit}, a label "
+                f"is due only at {setup.maturity}, so lower that."
             )
         n_ungraded = max(n_ungraded, n_blind)
     runs = [replace(backtest.run, warmup=n_ungraded) for backtest in backtests]
-    return runs, list(_warnings(backtests[0], n_ungraded))
+    return runs, list(_warnings(setup, backtests[0], n_ungraded))
 
 
 def _rows_of(warmup: int | None, backtest: Backtest) -> int:
@@ -102,7 +120,7 @@ def _relabelled(batches: Iterable[Batch], labels: Labels) -> Iterator[Batch]:
         labels = labels[len(batch.rows) :]
 
 
-def _warnings(backtest: Backtest, warmup: int) -> Iterator[str]:
+def _warnings(setup: Setup, backtest: Backtest, warmup: int) -> Iterator[str]:
     _, counts, _, n_blind, was_suspended, sample_share = backtest
     if n_blind > warmup:
         yield (
@@ -112,12 +130,12 @@ def _warnings(backtest: Backtest, warmup: int) -> Iterator[str]:
     if was_suspended:
         yield (
             "Learning was suspended while nearly all labels were fraud. If legitimate rows "
-            "get no label, add --missing legit."
+            f"get no label, add {setup.missing_legit}."
         )
     if n_dropped := counts.labels["early"]:
         yield (
             f"Labels that came after their transactions had been dropped, and count for "
-            f"nothing: {n_dropped:,}. Raise --maturity to wait for them."
+            f"nothing: {n_dropped:,}. Raise {setup.maturity} to wait for them."
         )
     if sample_share < 1:
         yield f"So many rows were waiting at once that as few as {sample_share:.0%} were learned."
