@@ -129,6 +129,26 @@ class Comparison:
 
 
 @dataclass(frozen=True, slots=True, repr=False)
+class Limit:
+    """A field against a constant. Most tests are, and this takes a third of the calls."""
+
+    holds: Callable[[Any, float], Any]
+    field: Field
+    value: float
+
+    def of_row(self, row: Row) -> Any:
+        return self.holds(row[self.field], self.value)
+
+    of_columns = of_row
+
+
+def compare(symbol: str, left: Number, right: Number) -> Comparison | Limit:
+    if isinstance(left, Variable) and isinstance(right, Constant):
+        return Limit(_COMPARISONS[symbol], left.field, right.value)
+    return Comparison(symbol, left, right)
+
+
+@dataclass(frozen=True, slots=True, repr=False)
 class NumberIn:
     number: Number
     values: frozenset[float]
@@ -249,7 +269,7 @@ class AnyOf:
 
 
 Condition: TypeAlias = (
-    Comparison | NumberIn | NumberListed | TextIn | SameText | IsMissing | AllOf | AnyOf
+    Comparison | Limit | NumberIn | NumberListed | TextIn | SameText | IsMissing | AllOf | AnyOf
 )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sqlglot import ParseError, Parser, TokenError, Tokenizer, TokenType, exp
+from sqlglot.tokens import Token
 
 from csarf.decisions import conditions as c
 from csarf.decisions.fields import LARGEST_EXACT, SCORE, Field, find_field, spelling_of
@@ -20,6 +21,7 @@ _COMPARISONS = {exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: 
 _OPPOSITES = {"=": "<>", "<>": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _ARITHMETIC = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.Mod: "%"}
 _BRACKETS = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
+_BEFORE_A_BRACKET = "ABS", "AND", "BETWEEN", "IN", "NOT", "OR"
 _ALLOWED = "comparisons, + - * / %, ABS, AND, OR, NOT, IN, BETWEEN, LIKE, ILIKE and IS NULL"
 _TOO_DEEP = f"it is nested over {MAX_DEPTH} levels deep"
 _SINGLE_QUOTES = "Text goes in single quotes, as in country = 'DE'"
@@ -48,11 +50,7 @@ class _Reader:
             raise self._error(start, "a quote or a comment isn't closed") from None
         if not tokens:
             raise self._error(0, "it is empty")
-        depth = 0
-        for token in tokens:
-            depth += _BRACKETS.get(token.token_type, 0)
-            if depth > MAX_DEPTH:
-                raise self._error(token.start, _TOO_DEEP)
+        self._check_brackets(tokens)
         try:
             trees = Parser().parse_into(exp.Condition, tokens, self._sql)
         except ParseError as error:
@@ -104,6 +102,19 @@ class _Reader:
                 raise self._error(node, "this is a number, so compare it with something")
         raise self._error(node, f"this isn't supported. A rule may have {_ALLOWED}")
 
+    def _check_brackets(self, tokens: list[Token]) -> None:
+        """Before parsing, whose time doubles with each level of some functions and of arrays."""
+        depth = 0
+        for before, token in zip([tokens[0], *tokens], tokens, strict=False):
+            depth += _BRACKETS.get(token.token_type, 0)
+            if depth > MAX_DEPTH:
+                raise self._error(token.start, _TOO_DEEP)
+            if token.token_type in (TokenType.L_BRACKET, TokenType.L_BRACE):
+                raise self._error(token.start, "only round brackets are allowed")
+            word = before.text.upper() if token.token_type == TokenType.L_PAREN else ""
+            if word.isidentifier() and word not in _BEFORE_A_BRACKET:
+                raise self._error(before.start, f"this isn't supported. A rule may have {_ALLOWED}")
+
     def _compare(self, node: Node, symbol: str, depth: int) -> c.Condition:
         left, right = node.this.unnest(), node.expression.unnest()
         one, other = self._text_field(left), self._text_field(right)
@@ -113,7 +124,7 @@ class _Reader:
             if field := one or other:
                 text = self._text(right if one else left, field)
                 return c.TextIn(field, frozenset([text]), symbol == "<>")
-        return c.Comparison(symbol, self._number(left, depth), self._number(right, depth))
+        return c.compare(symbol, self._number(left, depth), self._number(right, depth))
 
     def _among(self, node: Node, is_negated: bool, depth: int) -> c.Condition:
         if not node.expressions:
@@ -133,8 +144,8 @@ class _Reader:
         if isinstance(low, c.Constant) and isinstance(high, c.Constant) and low.value > high.value:
             raise self._error(node.args["low"], "BETWEEN takes the smaller number first")
         if is_negated:
-            return c.AnyOf((c.Comparison("<", value, low), c.Comparison(">", value, high)))
-        return c.AllOf((c.Comparison(">=", value, low), c.Comparison("<=", value, high)))
+            return c.AnyOf((c.compare("<", value, low), c.compare(">", value, high)))
+        return c.AllOf((c.compare(">=", value, low), c.compare("<=", value, high)))
 
     def _like(self, node: Node, escape: str, is_negated: bool) -> c.Condition:
         if not (field := self._text_field(node.this)):

@@ -9,7 +9,7 @@ from csarf.engine.layout import Floats, Indices
 from csarf_service.config import Config
 from csarf_service.core.batch import Batch, Objects, rule_code
 
-_FEW_ROWS = 24  # up to here, numpy's calls take longer than plain Python does
+_FEW_ROWS = 20  # up to here, numpy's calls take longer than plain Python does
 
 
 class RuleSet:

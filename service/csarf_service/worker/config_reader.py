@@ -5,7 +5,6 @@ A list of a million cards takes seconds of Python, which on a thread would delay
 
 import asyncio
 import contextlib
-import os
 import socket
 import sys
 
@@ -17,7 +16,6 @@ from csarf_service.worker.channel import Channel
 from csarf_service.worker.spawn import spawn
 
 _MOST_SECONDS = 300
-_NICENESS = 5  # where cores are short, requests come first
 
 
 async def reread(source: ConfigSource, running: Config) -> Reloaded:
@@ -48,7 +46,6 @@ async def reread(source: ConfigSource, running: Config) -> Reloaded:
 
 
 def main() -> None:
-    os.nice(_NICENESS)
     channel = Channel(socket.socket(fileno=int(sys.argv[1])))
     with contextlib.suppress(EOFError, ConnectionError):  # the parent has ended
         source, running = channel.receive()

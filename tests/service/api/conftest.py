@@ -29,7 +29,9 @@ def client_of(cluster, tmp_path):
         sections["state"] = {"directory": tmp_path} | sections.get("state", {})
         settings = config(kafka={"bootstrap_servers": cluster.address}, **sections)
         core = unbroken(settings, payments(n))
-        view = ModelView(core.snapshot(), summarize(core.model), core.quality())
+        tallies = core.rule_tallies.of(rule.name for rule in settings.rules)
+        records = core.quality(), tallies, core.drift.report()
+        view = ModelView(core.snapshot(), summarize(core.model), *records)
         status = Status(core.counts, {}, Losses(), None, LearnerStatus(time.time(), False, None))
         worker = SimpleNamespace(
             report=Report(view, status), is_healthy=True, silent_seconds=0.0, replica=None

@@ -51,6 +51,8 @@ def refusal(*rules):
         ("age > 1 AND amount", "line 1, column 13", "compare it"),
         ("age > 1 AND SQRT(amount) > 1", "line 1, column 13", "isn't supported"),
         ("card IN (SELECT card FROM stolen)", "line 1, column 1", "IN takes"),
+        ("DATE(" * 28 + "1" + ")" * 28, "line 1, column 1", "isn't supported"),
+        ("country IN ['DE']", "line 1, column 12", "round brackets"),
         (" ", "line 1, column 1", "empty"),
         ("NOT " * 40 + "amount > 1", "line 1", "levels deep"),
         ("(" * 3000 + "amount > 1" + ")" * 3000, "line 1", "levels deep"),
