@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from sqlglot import ParseError, Parser, TokenError, Tokenizer, TokenType, exp
-from sqlglot.tokens import Token
 
 from csarf.decisions import conditions as c
 from csarf.decisions.fields import LARGEST_EXACT, SCORE, Field, find_field, spelling_of
@@ -102,7 +101,7 @@ class _Reader:
                 raise self._error(node, "this is a number, so compare it with something")
         raise self._error(node, f"this isn't supported. A rule may have {_ALLOWED}")
 
-    def _check_brackets(self, tokens: list[Token]) -> None:
+    def _check_brackets(self, tokens: list[Any]) -> None:
         """Before parsing, whose time doubles with each level of some functions and of arrays."""
         depth = 0
         for before, token in zip([tokens[0], *tokens], tokens, strict=False):
