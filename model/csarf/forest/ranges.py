@@ -15,7 +15,7 @@ _GROWING_AFTER, _GROWING_REACH = 50, 1000.0
 _WAITING_VALUES = 1024  # few enough to fit in the memory cap's fixed overhead
 
 LOW, HIGH, N_VALUES, N_RISES, N_STATISTICS = range(5)
-_ANYTHING = [[-LARGEST_VALUE], [LARGEST_VALUE], [TRUSTED_AFTER], [0]]  # a category's range
+_ANYTHING = np.array([[-LARGEST_VALUE], [LARGEST_VALUE], [TRUSTED_AFTER], [0]])  # for a category
 
 
 class Bounds(NamedTuple):

@@ -89,6 +89,25 @@ def test_a_broken_field_is_named_within_2000_rows_on_the_first_day(
     assert summary in stream.first.summary
 
 
+@pytest.mark.parametrize("change", [cents, gone])
+def test_a_release_that_reaches_one_server_in_five_at_a_time_is_named(change):
+    stream = Stream(per_hour=100_000)
+    stream.play(10_000)
+    for share in (0.2, 0.4, 0.6, 0.8, 1):
+        stream.play(10_000, amount=for_a_share(share, change))
+
+    assert stream.drifting == ["amount"]
+
+
+def test_an_odd_hour_of_each_day_joins_the_reference():
+    stream, named = Stream(per_hour=1000), set()
+    for _ in range(16):
+        named |= stream.play(1000, amount=for_a_share(0.2, gone)) if stream.n_rows else set()
+        named |= stream.play(23_000)
+
+    assert named | stream.play(1000, amount=for_a_share(0.4, gone)) == set()
+
+
 def test_cents_are_named_at_night_though_the_day_has_larger_amounts():
     stream = Stream()
     stream.play(19_500)

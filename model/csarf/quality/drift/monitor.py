@@ -39,7 +39,7 @@ class Monitor:
             role: np.array([column.role is role for column in columns]) for role in Role
         }
         self._floored = np.flatnonzero([column.floor is not None for column in columns])
-        self._floors = np.array([columns[at].floor for at in self._floored])
+        self._floors = np.array([column.floor for column in columns if column.floor is not None])
         self._state = blank_columns(len(columns))
         self._seen = {at: SeenCategories() for at, c in enumerate(columns) if c.is_category}
         self._n_rows, self._clock, self._day_hours, self._period_days = 0, Clock(), 0, 0
@@ -150,7 +150,8 @@ class Monitor:
         for at, seen in self._seen.items():
             is_first = had_no_values[at] or state["n_windows"][at] < reference.FIRST_WINDOWS
             seen.end_window(is_normal[at], is_first)
-        reference.add_window(state, shares, is_normal)
+        # A strict reference leaves out all of today, so it needs no window held back.
+        reference.add_window(state, shares, is_normal, alone * ~is_strict, hours)
         state["counts"], state["last_severity"] = 0, alone
         has_values = ~np.isnan(shares[:, [0, MISSING]]).all(axis=1)
         state["n_windows"] += has_values

@@ -5,12 +5,13 @@ import numpy as np
 from csarf.engine.layout import Flags, Records
 from csarf.quality.drift.distances import Reference
 from csarf.quality.drift.histograms import UNSEEN, Shares
-from csarf.quality.drift.state import LAST_PERIOD, THIS_PERIOD, TODAY
+from csarf.quality.drift.state import HELD, LAST_PERIOD, THIS_PERIOD, TODAY
 
 FIRST_WINDOWS = 2  # these are taken on trust
 _SETTLED_HOURS = 14 * 24  # by then it has seen each hour of the week twice
 PERIOD_DAYS = 32  # two periods are kept, so every day of the month is in them
 _MEETING_WINDOWS = 100
+_SUSPECT_SEVERITY, _MOST_HELD_HOURS = 0.15, 2
 
 
 def is_settled(state: Records) -> Flags:
@@ -29,7 +30,9 @@ def reference_of(state: Records, is_strict: Flags) -> Reference:
     return Reference(bounds[0], bounds[1], state["recent"])
 
 
-def add_window(state: Records, shares: Shares, is_normal: Flags) -> None:
+def add_window(
+    state: Records, shares: Shares, is_normal: Flags, severity: Shares, hours: int
+) -> None:
     state["waiting"][~is_normal] = np.nan
     joining, n_windows = state["waiting"], state["n_windows"]
     if n_windows.min() < _MEETING_WINDOWS:
@@ -38,10 +41,29 @@ def add_window(state: Records, shares: Shares, is_normal: Flags) -> None:
         # Most of a long list of merchants are new at first, which says nothing of what is usual.
         is_meeting = (n_windows < _MEETING_WINDOWS) & ~is_settled(state)
         state["high"][is_meeting & ~np.isnan(joining[:, UNSEEN]), :, UNSEEN] = np.nan
+    is_suspect = severity >= _SUSPECT_SEVERITY
+    if is_suspect.any() or state["is_held"].any():
+        _hold(state, is_suspect & is_normal, is_normal, hours)
     widen(state, TODAY, joining, joining)
     np.copyto(state["recent"], joining, where=joining == joining)
     state["waiting"] = shares
     state["waiting"][~is_normal] = np.nan
+
+
+def _hold(state: Records, is_suspect: Flags, is_normal: Flags, hours: int) -> None:
+    """A release that reaches one server at a time mustn't carry the reference along with it."""
+    state["held_hours"] = (state["held_hours"] + hours) * is_suspect
+    is_held = is_suspect & (state["held_hours"] < _MOST_HELD_HOURS)
+    for at in np.flatnonzero(is_held | (state["is_held"] > 0)).tolist():
+        column = state[at : at + 1]
+        if is_held[at]:
+            widen(column, HELD, column["waiting"], column["waiting"])
+            column["waiting"] = np.nan
+        else:
+            if is_normal[at]:
+                widen(column, TODAY, column["low"][:, HELD], column["high"][:, HELD])
+            clear(column, HELD)
+    state["is_held"] = is_held
 
 
 def end_day(state: Records) -> None:

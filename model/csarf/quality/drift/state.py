@@ -7,19 +7,22 @@ from csarf.engine.layout import Records
 from csarf.quality.drift.clock import Clock
 from csarf.quality.drift.histograms import N_COUNTS, N_SHARES
 
-# The spans for which a column keeps each share's range. ALARMS has the windows that raised one.
-TODAY, THIS_PERIOD, LAST_PERIOD, ALARMS = range(4)
+# The spans for which a column keeps each share's range. ALARMS has the windows that raised one,
+# and HELD those that may be the first steps of a change.
+TODAY, THIS_PERIOD, LAST_PERIOD, ALARMS, HELD, _N_SPANS = range(6)
 
 # A change to this, to the bins or to the table of categories needs a new format version.
 COLUMN = np.dtype(
     [
-        ("low", "<f4", (4, N_SHARES)),
-        ("high", "<f4", (4, N_SHARES)),
+        ("low", "<f4", (_N_SPANS, N_SHARES)),
+        ("high", "<f4", (_N_SPANS, N_SHARES)),
         ("recent", "<f4", N_SHARES),  # the last window that joined the reference
         ("waiting", "<f4", N_SHARES),  # it joins if the next is normal, since it may hold a start
         ("shown", "<f4", N_SHARES),  # the window that `severity` is of
         ("n_windows", "<i8"),
         ("hours", "<i8"),
+        ("is_held", "<i8"),
+        ("held_hours", "<i8"),
         ("test", "<i8"),
         ("severity", "<f4"),
         ("last_severity", "<f4"),  # of the last window alone
