@@ -14,6 +14,9 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx2
 import pytest
 
+from csarf import modelfile
+from csarf_service.config import load_config
+from csarf_service.worker.commands import ExportModel, Reload
 from tests.e2e.harness import CSARF
 from tests.e2e.roles import Deployment
 from tests.service.samples import payments
@@ -146,3 +149,12 @@ def test_closing_its_terminal_still_ends_the_service(write_config):
         process.send_signal(signal.SIGHUP)
 
         assert process.wait(60) >= 0
+
+
+@pytest.mark.brokers("mock")
+def test_scorers_get_a_reloaded_threshold_though_nothing_is_learned(learner_of, write_config):
+    learner = learner_of()
+    etag = learner.obey(ExportModel("")).etag
+    learner.obey(Reload(load_config(write_config(model={"threshold": 0.123}))))
+
+    assert modelfile.from_bytes(learner.obey(ExportModel(etag)).model).parameters.threshold == 0.123

@@ -1,17 +1,15 @@
 """The fields that a rule may read, and the one spelling in which their values are compared."""
 
 import difflib
-import re
-import unicodedata
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from csarf.errors import InputError
+from csarf.inputs.encoding import category_text
 
 Kind = Literal["number", "category", "entity", "id", "score"]
 
 LARGEST_EXACT = 2**53  # past it, a float takes neighbouring whole numbers for one
-_WHOLE_NUMBER = re.compile(r"^(-?[0-9]+)[.,]00?$")
 
 
 class Field(NamedTuple):
@@ -24,22 +22,6 @@ class Field(NamedTuple):
 
 
 SCORE = Field("score", "score")
-
-
-def category_text(value: Any) -> str | None:
-    """The text of which the model takes a hash. Among a million values, two hashes often meet.
-
-    >>> category_text(5411.0), category_text(" 5411.0"), category_text(True), category_text(" ")
-    ('5411', '5411', 'true', None)
-    """
-    if type(value) is not str:
-        if value is None or value != value:
-            return None
-        value = str(int(value) if isinstance(value, float) and value.is_integer() else value)
-    text: str = unicodedata.normalize("NFC", value.strip())
-    if text.endswith("0"):
-        return _WHOLE_NUMBER.sub(r"\1", text)
-    return lower if (lower := text.lower()) in ("true", "false") else text or None
 
 
 def number_text(value: float) -> str:

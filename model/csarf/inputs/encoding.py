@@ -25,6 +25,22 @@ _NUMBERS = (numbers.Real, np.bool_, decimal.Decimal)
 _WHOLE_NUMBER = re.compile(r"^(-?[0-9]+)[.,]00?$")  # three zeros could be thousands
 
 
+def category_text(value: Any) -> str | None:
+    """Cleaned as the table reader does, so that files, messages and rules share their categories.
+
+    >>> category_text(5411.0), category_text(" 5411.0"), category_text(True), category_text(" ")
+    ('5411', '5411', 'true', None)
+    """
+    if type(value) is not str:
+        if value is None or value != value:
+            return None
+        value = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    text: str = unicodedata.normalize("NFC", value.strip())
+    if text.endswith("0"):
+        return _WHOLE_NUMBER.sub(r"\1", text)
+    return lower if (lower := text.lower()) in ("true", "false") else text or None
+
+
 def category_code(value: Any) -> float:
     """A category's hash. 5411, 5411.0 and "5411" are one category, and blank text is missing."""
     if not isinstance(value, str | bool | np.bool_) and value % 1 == 0:
@@ -35,11 +51,8 @@ def category_code(value: Any) -> float:
 
 @functools.lru_cache(maxsize=4096)
 def _text_code(text: str) -> float:
-    """Cleans text as the table reader does, so that files and messages share their categories."""
-    text = _WHOLE_NUMBER.sub(r"\1", unicodedata.normalize("NFC", text.strip()))
-    if text.lower() in ("true", "false"):
-        text = text.lower()
-    return float(zlib.crc32(text.encode(errors="surrogatepass"))) if text else math.nan
+    clean = category_text(text)
+    return float(zlib.crc32(clean.encode(errors="surrogatepass"))) if clean else math.nan
 
 
 def encode_dict(x: Mapping[Hashable, Any], known: Kinds) -> Rows:

@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -46,6 +47,8 @@ def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
 
 def main() -> None:
     """Exits with 2 for bad input or config, and with 1 when something else failed."""
+    if sys.argv[1:2] == ["serve"]:  # a SIGHUP would end it while it loads, and so waits for it
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGHUP})
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     start_logging()
     try:

@@ -1,13 +1,8 @@
 """`csarf serve`"""
 
 import logging
-import signal
 import sys
 from typing import Annotated
-
-# The imports below take seconds, in which a SIGHUP would end the process. It waits for `Service`.
-if sys.argv[1:2] == ["serve"]:
-    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGHUP})
 
 from typer import Exit, Option
 

@@ -3,9 +3,10 @@
 import numpy as np
 
 from csarf.decisions.conditions import Texts
-from csarf.decisions.fields import SCORE, Field, category_text
+from csarf.decisions.fields import SCORE, Field
 from csarf.decisions.policy import DECISIONS
 from csarf.engine.layout import Floats, Indices
+from csarf.inputs.encoding import category_text
 from csarf_service.config import Config
 from csarf_service.core.batch import Batch, Objects, rule_code
 

@@ -74,6 +74,7 @@ class LearnerJob:
         match command:
             case Reload(config):
                 self._pipeline.reconfigure(config)
+                self._operations.drop_export()  # scorers take the threshold from it
                 self._viewed = None
             case LookUp(id_) if ledger:
                 return look_up(ledger, id_)

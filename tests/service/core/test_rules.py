@@ -11,9 +11,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from csarf.decisions.fields import category_text
 from csarf.forest.voting import Scores
-from csarf.inputs.encoding import category_code
+from csarf.inputs.encoding import category_code, category_text
 from csarf.tables import open_table
 from csarf_service.core.batch import Batch
 from csarf_service.core.decide import Decider
