@@ -120,7 +120,10 @@ def test_sighup_to_the_group_at_any_moment_reloads_and_drops_no_request(
 
 
 def test_a_sighup_during_the_imports_ends_nothing():
-    script = "import os, csarf_service.cli.serve; os.kill(os.getpid(), 1)"
+    script = (
+        "import os; from csarf_service import cli\n"
+        "cli.build_app = lambda _: lambda: os.kill(os.getpid(), 1); cli.main()"
+    )
     assert subprocess.run([sys.executable, "-c", script, "serve"]).returncode == 0
 
 
