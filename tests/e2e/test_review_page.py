@@ -157,6 +157,9 @@ def test_nothing_moves_until_the_analyst_asks(page, service, width):
     service.http.post("/v1/labels", json=[label]).raise_for_status()
     expect(row_of(page, second).locator(".outcome")).to_contain_text("Fraud, by chargeback")
     expect(page.locator("#newer")).to_have_text("Show 2 new")
+    drift = service.http.get("/v1/drift").json() | {"is_drifting": True}
+    page.route("**/v1/drift", lambda route: route.fulfill(json=drift))
+    expect(page.get_by_role("link", name="Input drift")).to_be_visible()
     page.route("**/v1/model", lambda route: route.abort())
     expect(page.get_by_role("status")).to_have_text("Not connected")
     assert button.bounding_box() == place
