@@ -26,10 +26,12 @@ def rows() -> dict[str, list[Panel]]:
     return {
         "Is it catching fraud?": _quality(),
         "Confusion matrix and drift": _confusion() + _drift(),
+        "Input drift": _input_drift(),
         "Money": _money(),
         "Late labels": _labels(),
         "Profiles": _profiles(),
         "Traffic": _traffic(),
+        "Rules": _rules(),
         "Model": _model(),
         "Health": _health(),
     }
@@ -125,6 +127,33 @@ def _drift() -> list[Panel]:
                 "warnings": f"60 * {rate('csarf_drift_warnings_total')}",
                 "drifts": f"60 * {rate('csarf_drifts_total')}",
             },
+        ),
+    ]
+
+
+def _input_drift() -> list[Panel]:
+    by_feature = "max by (feature) (csarf_input_drift)"
+    return [
+        lines(
+            "Features that moved most",
+            "How far the five most changed features lie outside their past, where 1 is an alarm.",
+            NUMBER,
+            {"{{feature}}": f"topk(5, {by_feature})"},
+            width=12,
+        ),
+        lines(
+            "Score drift",
+            "How far the scores lie outside their past, where 1 is an alarm.",
+            NUMBER,
+            {"score": "max(csarf_score_drift)"},
+            width=6,
+        ),
+        lines(
+            "Features in alarm",
+            "Features that have drifted, which none can until the reference is ready.",
+            COUNT,
+            {"in alarm": f"sum({by_feature} >= bool 1)", "ready": "max(csarf_input_drift_ready)"},
+            width=6,
         ),
     ]
 
@@ -321,19 +350,48 @@ def _traffic() -> list[Panel]:
             "The share of transactions without a value for each feature.",
             SHARE,
             {"{{feature}}": f"{absent} / scalar({rate(decisions)})"},
+            width=6,
         ),
         lines(
             "Unknown fields",
             "Fields outside the schema in each transaction, which rises when a feature is renamed.",
             NUMBER,
             {"{{source}}": f"{unknown} / {rate(decisions, by='source')}"},
+            width=6,
         ),
         lines(
             "Dead letters",
             "Kafka records that were refused and got no score.",
             PER_SECOND,
             {"{{reason}}": rate("csarf_dead_letters_total", by="reason")},
+            width=6,
         ),
+        lines(
+            "Skipped records",
+            "Change events that carry no row, such as deletes and tombstones.",
+            PER_SECOND,
+            {"{{reason}}": rate("csarf_skipped_records_total", by="reason")},
+            width=6,
+        ),
+    ]
+
+
+def _rules() -> list[Panel]:
+    return [
+        lines(
+            "Rule hits",
+            "Transactions that each rule decided, blank without [[rules]].",
+            PER_SECOND,
+            {"{{rule}}": rate("csarf_rule_hits_total", by="rule")},
+            width=12,
+        ),
+        lines(
+            "Rule precision",
+            "The share of each rule's graded transactions that were fraud, blank without labels.",
+            SHARE,
+            {"{{rule}}": "max by (rule) (csarf_rule_precision)"},
+            width=12,
+        ).max(1),
     ]
 
 

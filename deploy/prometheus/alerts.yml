@@ -273,6 +273,19 @@ groups:
           summary: "{{ $labels.feature }} is missing from {{ $labels.source }} transactions."
           runbook_url: docs/runbook.md#csarffeaturemissing
 
+      # The learner allows for cycles, so `for` only lets a short burst pass. Profiles and the score
+      # follow a broken field, so they alert only when nothing before them does.
+      - alert: CsarfInputDrift
+        expr: |
+          max by (job, feature) (csarf_input_drift{job="csarf", origin="message"}) >= 1
+          or on (job) max by (job, feature) (csarf_input_drift{job="csarf", origin="profile"}) >= 1
+          or on (job) max by (job) (csarf_score_drift{job="csarf"}) >= 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ or $labels.feature "The score" }} no longer looks as it did.'
+          runbook_url: docs/runbook.md#csarfinputdrift
+
       # The share alone rises at night, when customers sleep and fraud doesn't; the count alone
       # rises at every peak. Both must jump.
       - alert: CsarfAlertRateJumped

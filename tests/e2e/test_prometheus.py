@@ -26,6 +26,7 @@ SECTIONS = {
     "schema": SCHEMA | {"entities": ["country"]},
     "labels": {"missing": "ignore"},
     "costs": {"review": 5, "false_block": 40},
+    "[rules]": {"name": "large", "when": "amount > 400", "decision": "review"},
 }
 N_PAYMENTS = 4000
 EXAMPLE = simulator.example()
@@ -130,6 +131,8 @@ def numbers(prometheus, job, query, is_instant=False):
 @pytest.mark.parametrize("panel", PANELS, ids=lambda panel: panel["title"])
 def test_every_query_of_a_panel_returns_data(prometheus, panel, job):
     assert panel["targets"]
+    if job == "demo" and panel["title"].startswith("Rule "):
+        pytest.skip("The demo has no rules.")
     for target in panel["targets"]:
         assert numbers(prometheus, job, target["expr"], target["instant"]), target["expr"]
 
