@@ -55,3 +55,20 @@ def test_it_counts_what_was_served_and_outlasts_a_kill_and_a_damaged_file(topics
     assert kinds(service) == ["start"]
     assert "starts afresh" in service.log
     assert service.stop() == 0
+
+
+def test_a_learners_alert_rate_covers_what_its_scorers_served(topics, serve, write_config, launch):
+    config = write_config("learner.toml", state={"directory": "learner"})
+    learner = launch("serve", "--config", config, "--role", "learner").ready()
+    scorer = serve("--role", "scorer", scorer={"learner_url": learner.url})
+    topics.send(payments(600))
+    learner.until_graded(600)
+    scorer.until(lambda: scorer.metric("csarf_model_version") == 600)
+    for service in (scorer, learner):
+        service.http.post("/v1/score", json={"amount": 450}).raise_for_status()
+
+    n_alerts = sum(score["decision"] != "approve" for score in topics.scores(602))
+    learner.until(lambda: total(learner, "transactions") >= 602)
+    assert (total(learner, "transactions"), total(learner, "alerts")) == (602, n_alerts)
+    assert n_alerts >= 2
+    assert scorer.http.get("/v1/quality/history").status_code == 404

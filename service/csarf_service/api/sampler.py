@@ -119,7 +119,9 @@ class Sampler:
         backend = self._backend
         view, status = backend.view, backend.worker.report.status
         assert isinstance(status.job, LearnerStatus)
-        decisions = status.counts.traffic.decisions + backend.pipeline.counts.traffic.decisions
+        decisions = status.counts.served
+        if not backend.tells_learner:
+            decisions = decisions + backend.pipeline.counts.traffic.decisions
         is_silent = backend.worker.silent_seconds > STALE_AFTER_SECONDS
         cause = status.wait_reason.cause if status.wait_reason else None
         features = view.drift.features if view.drift else ()

@@ -70,6 +70,8 @@ class Counts:
     warnings: int = 0
     drifts: int = 0
     graded: Indices = field(default_factory=lambda: np.zeros(4, dtype=np.int64))  # tn, fp, fn, tp
+    # By decision, wherever they were scored, and without the repeats.
+    served: Indices = field(default_factory=lambda: np.zeros(len(DECISIONS), dtype=np.int64))
     dead_letters: Counter[Fault] = field(default_factory=Counter)
     skipped: Counter[SkipReason] = field(default_factory=Counter)
     labels: Counter[LabelOutcome] = field(default_factory=Counter)

@@ -195,7 +195,9 @@ class LearningPipeline(Pipeline):
             steps = steps.with_served(is_unscored, scored)
             join.store(steps)
             self.rule_tallies.add(steps)
-            self.drift.observe(steps.first_servings())
+            self.drift.observe(first := steps.first_servings())
+            decisions, counted = first.served["decision"], self.counts.served
+            counted += np.bincount(decisions, minlength=len(counted))
             yield Results(scored, self._grade(steps))
 
     def reconfigure(self, config: Config) -> None:
