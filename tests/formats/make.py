@@ -84,10 +84,12 @@ def write_state(folder, name):
         pipeline.process([record("payments", 200, late | features(payment))])
     state.save({"payments": {0: Position(201, (200, 1000 * START), 1, 5)}})
     recorded = {"quality": msgspec.to_builtins(pipeline.quality())}
+    recorded["rules"] = pipeline.rule_tallies.of(rule.name for rule in config.rules)
     if config.labels:
         Versions(folder / name).keep(pipeline.model, 2, datetime.fromtimestamp(START, UTC))
         found = [stored(pipeline, f"t{n}") for n in range(200)]
         recorded["lookups"] = [found[3], next(row for row in found if row["reasons"]), found[199]]
+        recorded["lookups"].append(next(row for row in found if row["rule"]))
     # Probing changes the ledger, but nothing is committed after this.
     return recorded | {"scores": probe(pipeline, 200)}
 

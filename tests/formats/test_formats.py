@@ -7,16 +7,19 @@ import zlib
 
 import msgspec
 import pytest
+from confluent_kafka import TopicPartition
 from pydantic import SecretStr
 
 from csarf import CSARFClassifier
 from csarf.decisions.policy import DECISIONS
 from csarf.profiles.changes import Page
 from csarf_service.config import load_config
+from csarf_service.core.batch import keys_of
 from csarf_service.core.decode.served import decode_served
 from csarf_service.core.enrich import new_replica
 from csarf_service.core.messages import Position, Record
 from csarf_service.core.pipeline import Pipeline
+from csarf_service.kafka import commits
 from csarf_service.state.cache import CACHE_FILE, CACHED_MODEL, Export
 from csarf_service.state.folder import StateFolder
 from csarf_service.state.profile_cache import PAGE, ProfileCache
@@ -40,6 +43,7 @@ STATES = ["with-labels", "without-labels"]
 ENVELOPE_BYTES = 44
 since_set_2 = pytest.mark.parametrize("folder", SETS[1:], indirect=True, ids=lambda path: path.name)
 since_set_3 = pytest.mark.parametrize("folder", SETS[2:], indirect=True, ids=lambda path: path.name)
+since_set_4 = pytest.mark.parametrize("folder", SETS[3:], indirect=True, ids=lambda path: path.name)
 
 
 @pytest.fixture(params=SETS, ids=lambda path: path.name)
@@ -272,6 +276,38 @@ def test_a_scorers_profiles_reach_the_learner_as_they_did(folder, recorded, sour
 
     wanted = {name: recorded["with-profiles"][name] for name in ("features", "score")}
     assert_holds(stored(learner, "c1"), wanted)  # a scorer has its own cap on alerts
+
+
+@since_set_4
+@pytest.mark.parametrize("name", STATES)
+def test_a_rules_tally_is_kept(folder, recorded, name):
+    tallies = StateFolder(config_of(folder, name)).pipeline.rule_tallies.of(["the-eldest"])
+
+    assert tallies["the-eldest"].hits > tallies["the-eldest"].frauds
+    assert list(tallies["the-eldest"]) == recorded[name]["rules"]["the-eldest"]
+
+
+def test_a_stored_row_is_erased_by_a_request_of_format_1(folder):
+    state = StateFolder(config := config_of(folder, "with-labels"))
+    state.pipeline.process([record("payments", 200, PROBES[0] | {"payment": "after"})])
+    request = {"request": "r", "group": "fraud", "keys": keys_of(["t198", "after"]).tolist()}
+    value = msgspec.json.encode({"csarf_forget": request})
+    state.pipeline.process([Record("chargebacks", 0, 0, START + 12_000, b"r", value)])
+    state.save(state.positions)
+
+    files = [path for path in (folder / "with-labels").rglob("*") if path.is_file()]
+    assert [path.name for path in files if b"t198" in path.read_bytes()] == []
+    assert state.forgotten["r"].transactions == 2
+    assert stored(StateFolder(config).pipeline, "t197")["id"] == "t197"
+
+
+def test_a_commit_of_format_2_is_read():
+    position = {"offset": 9, "landmark": [8, 5], "incarnation": 1, "topic_id": "Rt7i"}
+    holder = {"state_id": "s", "epoch": 2, "run": "r", "folder": "f", "heartbeat": 3}
+    metadata = json.dumps({"position": position, "holder": holder})
+
+    found = commits.decode(TopicPartition("payments", 0, 9, metadata))
+    assert_holds(json.loads(msgspec.json.encode(found)), json.loads(metadata))
 
 
 def test_a_full_config_means_what_it_did(folder):

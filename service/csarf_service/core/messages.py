@@ -106,6 +106,7 @@ class Erasure(Struct, omit_defaults=True):
     keys: list[_Digest] = []  # of ids
     entity: str = ""
     digest: _Digest = 0
+    format: Literal[1] = 1
 
 
 class DeadLetter(NamedTuple):
