@@ -22,7 +22,10 @@ _QUOTED = re.compile(r"""=?"((?:[^"]|"")*)"|'(.*)'|'(\d+)""")
 _ROUNDED = re.compile(r"-?\d([.,]\d+[eE]\+?|[eE]\+)\d+")
 _FROM_A_FLOAT = re.compile(r"(-?\d+)\.0")
 # "Rippin, Kub and Mann" is one value, and "4532, stolen" isn't.
-_COLUMNS = re.compile(r'[\t;]|,\S|^\d+\s*(,|\s#)|^"')
+_COLUMNS = re.compile(r'[\t;]|,\S|\s#\s|^"|^\d+\s*([,|]|\s#)|^\d{8,}\s|^[^\s\d]*\d\S*,')
+_IN_GROUPS = re.compile(r"\d{4}(\s\d{3,6}){2,}")
+_INVISIBLE = "\ufeff\u200b\u200c\u200d\u200e\u200f\u2060"  # from joined files, and copied text
+_APPENDED = re.compile(rb"[ -~]{4}\r?\n\Z")  # UTF-16 has a zero byte beside its line break
 _HEADER_ENDINGS = "", "s", "id", "ids", "no", "number", "numbers"
 _AS_TEXT = "Format the column as text, and fill it again from the source"
 
@@ -33,6 +36,11 @@ def read_list(path: Path, field: Field) -> Predicate:
             raise InputError("it is not a file")
         with path.open("rb") as file:
             is_utf16 = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+            file.seek(max(path.stat().st_size - 6, 0))
+            if is_utf16 and _APPENDED.search(file.read()):
+                raise InputError(
+                    "it is UTF-16, with a line added in another encoding. Save it as UTF-8"
+                )
         with path.open(encoding="utf-16" if is_utf16 else "utf-8-sig") as file:
             lines = iter(functools.partial(file.readline, _MAX_LINE_LENGTH), "")
             values = ValueList.of(_values(lines, field))
@@ -82,13 +90,15 @@ def _cell(line: str, field: Field) -> str:
         return ""
     if "\0" in line:
         raise InputError("it is not UTF-8 text. Save the file as UTF-8")
-    line = line.lstrip("\ufeff").rstrip(",;\t ")  # joined files have marks inside, too
+    line = line.lstrip(_INVISIBLE).rstrip(f",;\t {_INVISIBLE}")
     quoted = _QUOTED.fullmatch(line)
     text = quoted[quoted.lastindex or 0].replace('""', '"').strip() if quoted else line
     if field.is_text and _ROUNDED.fullmatch(text):
         raise InputError(f"a spreadsheet has rounded this number, and lost its digits. {_AS_TEXT}")
     if quoted:
         return text
+    if _IN_GROUPS.fullmatch(text):
+        raise InputError("its digits are in groups. Join them, or quote it if messages have it so")
     if _COLUMNS.search(text):
         raise InputError(
             "it has more than one column. Put one value on each line, in double quotes if it "

@@ -99,16 +99,18 @@ class Profiles:
         self.reserve(len(rows))
         table.overwrite(self.stream.table, rows)
 
-    def forget(self, entities: Digests, others: Digests, times: Floats) -> int:
+    def forget(self, entities: Digests, others: Digests, times: Floats, amounts: Floats) -> int:
         """Blank these entities, so that they read as new. Returns how many profiles that took.
 
-        `others` only had transactions erased, at these times. Their sums stay, but for what would
-        give one back: a previous amount, or the whole profile if it has had no other.
+        `others` only lost transactions, of these times and amounts. Their sums stay, but for what
+        would give one back: a previous amount, or the whole profile if it has had no other.
         """
         rows, notes = self.stream.table.rows[: self.n_rows], self.stream.provisional
         digests = np.append(entities, others)
         found = rows[np.isin(rows["digest"], digests) & (rows["last"] > -math.inf)]
+        # One without a believable time entered at another.
         was_last = np.isin(found["last"], times)
+        was_last |= np.isin(found["previous_amount"], amounts.clip(max=1e30).astype(np.float32))
         found["previous_amount"][was_last] = math.nan
         was_only = was_last & (found["first"] == found["last"]) & (found["counts"][:, -1] < 1.5)
         is_blank = was_only | np.isin(found["digest"], entities)

@@ -41,6 +41,10 @@ class Access:
         if self._has_keys:
             self._require(await _BEARER(request), (_USERS, _ADMINS))
 
+    async def require_admin(self, request: Request, what: str) -> None:
+        if self._has_keys:
+            self._require(await _BEARER(request), [_ADMINS], what)
+
     def _guard(self, *allowed: str) -> dict[str, Any]:
         """A service without keys is guarded too, since a reload may bring some."""
 
@@ -53,14 +57,19 @@ class Access:
         # With the bearer as a dependency, /docs asks for a key.
         return {"dependencies": [Depends(_BEARER), Depends(check)], "responses": _REFUSALS}
 
-    def _require(self, bearer: HTTPAuthorizationCredentials | None, allowed: Sequence[str]) -> None:
+    def _require(
+        self,
+        bearer: HTTPAuthorizationCredentials | None,
+        allowed: Sequence[str],
+        what: str = "This",
+    ) -> None:
         offered = _digest(bearer.credentials if bearer else "")
         lists = {name for name, digests in self._lists.items() if _is_among(offered, digests)}
         if not lists:
             message = "Send one of the service's keys as `Authorization: Bearer KEY`."
             raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
         if lists.isdisjoint(allowed):
-            raise HTTPException(403, f"This needs one of http.{' or http.'.join(allowed)}.")
+            raise HTTPException(403, f"{what} needs one of http.{' or http.'.join(allowed)}.")
 
 
 def _is_among(offered: bytes, digests: Sequence[bytes]) -> bool:

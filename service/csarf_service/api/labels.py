@@ -10,6 +10,7 @@ from csarf_service.api import models
 from csarf_service.api.backend import Backend
 from csarf_service.api.bodies import described_list, read_list
 from csarf_service.api.errors import REFUSALS, problem
+from csarf_service.config.sections import ANALYST
 from csarf_service.core.decode.columns import Decoded
 
 
@@ -30,7 +31,11 @@ def router(backend: Backend) -> APIRouter:
         """Label earlier transactions by id. If any is refused, none is sent. Retries are safe."""
         if not backend.label_publisher:
             raise InputError("Late labels are off. Add a [labels] section to the config.")
-        messages = decoder.label_messages(await read_list(request, decode))
+        batch, sources = await read_list(request, decode), backend.config.label_sources
+        n_higher = sources.index(ANALYST) if ANALYST in sources else 0
+        if any(0 < source <= n_higher for source in batch.sources.tolist()):
+            await backend.access.require_admin(request, f"A source that outranks {ANALYST!r}")
+        messages = decoder.label_messages(batch)
         await backend.label_publisher.deliver(messages)
         return models.Accepted(accepted=len(messages))
 

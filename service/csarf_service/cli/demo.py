@@ -11,6 +11,7 @@ from csarf.tables import Table
 from csarf_service.cli.shared import options, tables
 from csarf_service.cli.shared.demo_runner import DemoRunner
 from csarf_service.config import build_config
+from csarf_service.config.sections import ANALYST
 from csarf_service.config.template import schema_of
 from csarf_service.config.values import DAY
 from csarf_service.kafka.embedded import EmbeddedBroker
@@ -77,7 +78,7 @@ def demo(
         if label_delay is not None:
             wait = f"{label_delay + (_FILE_GRACE if data else _SIMULATOR_GRACE):.0f}s"
             settings["labels"] = {"missing": "ignore", "maturity": wait, "keep": wait}
-            settings["labels"]["sources"] = ["analyst"]  # above the feed's labels, which have none
+            settings["labels"]["sources"] = [ANALYST]  # above the feed's labels, which have none
         if data:
             config = build_config(settings, fixed)
             batches = lateness.batches_of(table, label_delay)

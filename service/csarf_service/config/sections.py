@@ -32,6 +32,7 @@ from csarf_service.config.values import (
 
 Role = Literal["all", "scorer", "learner"]
 
+ANALYST = "analyst"  # the source of a verdict on the page
 MOST_RECENT_IDS = 50_000_000
 _MOST_ROWS = 2_000_000_000  # the ledger's index numbers its rows in 32 bits
 # Each request needs these.

@@ -54,6 +54,7 @@ class Batch(NamedTuple):
     rules: Objects  # the name of the rule that decided, or None
     out_of_range: Objects  # tuples of the features whose values the model has seen nothing like
     erasures: Objects  # a label's row that is UNLABELLED has an Erasure
+    first_arrivals: Floats  # where it was scored, which a served record's own arrival comes after
 
     @classmethod
     def of(
@@ -76,11 +77,12 @@ class Batch(NamedTuple):
         served, reasons = np.zeros(size, SERVED), np.empty(size, object)
         served["score"] = math.nan
         reasons.fill(())
+        arrivals = np.asarray(arrivals, np.float64)
         return cls(
             ids=np.asarray(ids, object),
             keys=keys_of(ids) if keys is None else keys,
             times=np.asarray(times, np.float64),
-            arrivals=np.asarray(arrivals, np.float64),
+            arrivals=arrivals,
             labels=np.asarray(labels, np.int8),
             is_label=np.full(size, is_label),
             sources=np.zeros(size, np.uint8),
@@ -95,6 +97,7 @@ class Batch(NamedTuple):
             rules=np.empty(size, object),
             out_of_range=reasons.copy(),
             erasures=np.empty(size, object),
+            first_arrivals=arrivals,
         )
 
     @classmethod

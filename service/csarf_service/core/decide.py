@@ -14,6 +14,7 @@ from csarf_service.config import Config
 from csarf_service.core.batch import SERVED, Batch, amounts_in
 from csarf_service.core.decode.values import shown
 from csarf_service.core.messages import Reason
+from csarf_service.core.retries import Retries
 from csarf_service.core.rules import RuleSet
 from csarf_service.core.score import Predictions
 
@@ -54,7 +55,10 @@ class Decider:
             proposed = decisions.copy()
             cap.apply(decisions, worths, remember)
             served["capped"] = proposed != decisions
+        if self._retries:  # after the cap, which is saved and so mustn't depend on this
+            matches = self._retries.hold(batch, matches, remember)
         if rules and matches is not None:
+            served["capped"] &= matches == 0
             decisions = np.where(matches, rules.decisions[matches], decisions)
             served["rule"], names = rules.codes[matches], rules.names[matches]
         served["score"], served["decision"] = scores, decisions
@@ -71,6 +75,8 @@ class Decider:
         rate = config.model.max_alert_rate
         self._policy = Policy(config.savings, AlertCap(rate, *saved or ()) if rate else None)
         self._rules = RuleSet(config) if config.rules else None
+        has_profiles = bool(self._schema.entities)
+        self._retries = Retries(self._schema, self._rules) if self._rules and has_profiles else None
 
     def _amounts(self, values: Floats) -> Floats:
         return amounts_in(values, self._schema) if self._policy.savings else np.zeros(len(values))

@@ -1,5 +1,6 @@
 """Taking transactions and entities out of a learner's memory. Its files follow at the next save."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,11 @@ from csarf.forest.model import Model
 from csarf.inputs.features import Rows
 from csarf.profiles.names import JOIN
 from csarf_service.config import Schema
+from csarf_service.core.batch import Batch
 from csarf_service.core.ledger.ledger import Ledger
 from csarf_service.core.messages import Erasure
+
+_MOST_ENTITIES = 10_000
 
 
 class Forgotten(NamedTuple):
@@ -25,6 +29,33 @@ class Erased(NamedTuple):
     request: str
     forgotten: Forgotten
     examples: Rows  # as the model saw them, so that its earlier versions can drop them too
+
+
+class ForgottenEntities:
+    """When each was forgotten, since a scorer that lags can still bring its earlier payments."""
+
+    def __init__(self, saved: dict[int, float]) -> None:
+        self._times = dict(saved)
+        self._latest = max(saved.values(), default=-math.inf)
+
+    def save(self) -> dict[int, float]:
+        return dict(self._times)
+
+    def add(self, digest: int, time: float) -> None:
+        if digest:
+            self._times[digest] = max(self._times.pop(digest, time), time)
+            self._latest = max(self._latest, time)
+        if len(self._times) > _MOST_ENTITIES:
+            del self._times[next(iter(self._times))]
+
+    def late_keys(self, batch: Batch) -> Keys:
+        """Of the transactions that came before their entity was forgotten."""
+        rows = np.flatnonzero(batch.first_arrivals < self._latest)
+        if len(rows):
+            digests = batch.digests[rows]
+            times = [self._times.get(digest, -math.inf) for digest in digests.ravel().tolist()]
+            rows = rows[batch.first_arrivals[rows] < np.reshape(times, digests.shape).max(axis=1)]
+        return batch.keys[rows]
 
 
 def find_rows(erasure: Erasure, ledger: Ledger) -> tuple[Keys, Digests]:

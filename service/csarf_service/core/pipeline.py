@@ -37,7 +37,14 @@ from csarf_service.core.decode.served import encode_served
 from csarf_service.core.drift import DriftMonitor
 from csarf_service.core.encode import encode_scores
 from csarf_service.core.enrich import Enricher, enrich_from_replica
-from csarf_service.core.forget import Erased, Forgotten, as_examples, drop_examples, find_rows
+from csarf_service.core.forget import (
+    Erased,
+    Forgotten,
+    ForgottenEntities,
+    as_examples,
+    drop_examples,
+    find_rows,
+)
 from csarf_service.core.ledger.ledger import Ledger, SavedLedger
 from csarf_service.core.ledger.store import RowStore
 from csarf_service.core.merge import Merger
@@ -105,6 +112,7 @@ class SavedPipeline(Struct):
     ledger: SavedLedger
     rules: dict[int, Tally] = {}
     drift: bytes = b""
+    forgotten: dict[int, float] = {}
 
 
 class Results(NamedTuple):
@@ -138,10 +146,11 @@ class LearningPipeline(Pipeline):
         self._grades = Grades(config.quality.recent, saved.grades if saved else None)
         self._recent_ids = RecentIds(config, self.counts, saved.recent_ids if saved else b"")
         self._saved_ledger = saved.ledger if saved else SavedLedger()
-        self.rule_tallies = RuleTallies(saved.rules if saved else {})
+        self.rule_tallies = RuleTallies(saved.rules if saved else {}, bool(config.labels))
         self.drift = DriftMonitor(config, saved.drift if saved else b"")
         self.enricher = Enricher(config, profiles) if config.fields.entities else None
         self.ledger: Ledger | None = None
+        self._forgotten = ForgottenEntities(saved.forgotten if saved else {})
         self.erased: list[Erased] = []  # and still in the files, until whoever saves clears this
         if config.labels:
             assert store
@@ -168,17 +177,20 @@ class LearningPipeline(Pipeline):
         start = 0
         for at in np.flatnonzero(batch.is_label & (batch.labels == UNLABELLED)).tolist():
             yield from self._learn(batch.take(slice(start, at)))
-            self.forget(batch.erasures[at])
+            self.forget(batch.erasures[at], batch.arrivals.item(at))
             start = at + 1
         yield from self._learn(batch.take(slice(start, None)) if start else batch)
 
-    def forget(self, erasure: Erasure) -> None:
+    def forget(self, erasure: Erasure, time: float) -> None:
         if not self.ledger or erasure.group != self.config.kafka.group_id:
             return
         keys, entities = find_rows(erasure, self.ledger)
         rows, n_profiles = self.ledger.erase(keys), 0
         if self.enricher:
-            n_profiles = self.enricher.profiles.forget(entities, rows.digests, rows.times)
+            n_profiles = self.enricher.profiles.forget(
+                entities, rows.digests, rows.times, rows.amounts
+            )
+            self._forgotten.add(erasure.digest, time)
         self._recent_ids.forget(keys)
         self._grades.forget(keys)
         drop_examples(self.model, examples := as_examples(self.config.fields, rows.features))
@@ -187,7 +199,11 @@ class LearningPipeline(Pipeline):
     def _learn(self, batch: Batch) -> Iterator[Results]:
         """The batch is cut wherever a step needs a decision that is made within it."""
         join, enricher = self.ledger or self._recent_ids, self.enricher
-        for steps in join.plan(enricher.identify(batch) if enricher else batch):
+        if enricher:
+            batch = enricher.identify(batch)
+            if len(late := self._forgotten.late_keys(batch)):
+                self._recent_ids.forget(late)  # so that they pass for repeats, and aren't kept
+        for steps in join.plan(batch):
             steps = enricher.enrich(steps) if enricher else steps
             is_unscored = np.isnan(steps.transactions.served["score"])
             predictions = self._score_and_learn(steps)
@@ -224,6 +240,7 @@ class LearningPipeline(Pipeline):
             ledger=self.ledger.save() if self.ledger else self._saved_ledger,
             rules=self.rule_tallies.save(),
             drift=self.drift.save(),
+            forgotten=self._forgotten.save(),
         )
 
     def _score_and_learn(self, steps: Steps) -> Predictions:

@@ -22,8 +22,8 @@ class Tally(NamedTuple):
 class RuleTallies:
     """By a rule's name, so they outlast a reload and a change to the rule."""
 
-    def __init__(self, saved: dict[int, Tally]) -> None:
-        self._by_code = dict(saved)
+    def __init__(self, saved: dict[int, Tally], has_ledger: bool) -> None:
+        self._by_code, self._has_ledger = dict(saved), has_ledger
 
     def of(self, names: Iterable[str]) -> dict[str, Tally]:
         return {name: self._by_code.get(rule_code(name), Tally()) for name in names}
@@ -35,7 +35,9 @@ class RuleTallies:
         """A repeat is no hit, since only the first serving is graded."""
         if not steps.rules.any():
             return
-        codes, is_graded = steps.rules, steps.labels != UNLABELLED
+        # Only a ledger knows an earlier transaction's rule.
+        codes = steps.rules if self._has_ledger else steps.rules * steps.is_serving
+        is_graded = steps.labels != UNLABELLED
         hits = Counter(codes[steps.added()[0]].tolist())
         graded = Counter(codes[is_graded & ~steps.is_reversal].tolist())
         frauds = Counter(codes[steps.labels == FRAUD].tolist())

@@ -12,7 +12,6 @@ from csarf_service.config import Schema
 from csarf_service.core.batch import Batch, amounts_in
 
 _DECIDED = "served", "reasons", "rules", "out_of_range"
-_OF_THE_COPY = -1  # which the step before serves
 
 
 class Earlier(NamedTuple):
@@ -21,7 +20,7 @@ class Earlier(NamedTuple):
     steps: Indices
     rows: Records  # each one's score, amount and decision
     features: Floats | None = None  # of those that are learned; or else a copy's stand in
-    rules: Indices | None = None  # likewise
+    rules: Indices | int = 0
 
 
 class Steps(NamedTuple):
@@ -65,7 +64,7 @@ class Steps(NamedTuple):
                     earlier.rows[name],
                     grades[name][sources[recent]],
                 )
-            rules[stored] = _OF_THE_COPY if earlier.rules is None else earlier.rules
+            rules[stored] = earlier.rules
         flags = planned["label"], planned["is_reversal"], planned["is_learned"]
         return cls(transactions, is_serving, positions, values, *flags, grades, sources, rules)
 
@@ -90,10 +89,7 @@ class Steps(NamedTuple):
             grades[name] = grades[name][self.sources]
         rules = self.rules.copy()
         rules[self.is_serving] = transactions.served["rule"]
-        rules = rules[self.sources]
-        copied = np.flatnonzero(rules == _OF_THE_COPY)
-        rules[copied] = rules[copied - 1]
-        return self._replace(transactions=transactions, grades=grades, rules=rules)
+        return self._replace(transactions=transactions, grades=grades, rules=rules[self.sources])
 
     def graded(self) -> tuple[Records, Flags]:
         """The grades to add, and which of them are reversals."""

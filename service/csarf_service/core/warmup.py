@@ -28,7 +28,8 @@ def compile_learning(with_ledger: bool = True, with_profiles: bool = True) -> No
         pipeline.ledger.status()
         look_up(pipeline.ledger, "")
         pipeline.forget(
-            Erasure("", config.kafka.group_id, pipeline.ledger.entries.rows["key"][:1].tolist())
+            Erasure("", config.kafka.group_id, pipeline.ledger.entries.rows["key"][:1].tolist()),
+            0.0,
         )
     if with_profiles:
         compile_replica()

@@ -16,6 +16,7 @@ import polars as pl
 from csarf.evaluation import payments
 from csarf.tables import Batch
 from csarf_service.config import Labels, Schema
+from csarf_service.config.sections import ANALYST
 from csarf_service.offline.lateness import delayed
 from csarf_service.offline.sources import Message, to_messages
 
@@ -45,7 +46,7 @@ def default_label_delay(rate: float) -> float:
 
 def slow_label_delay(labels: Labels | None) -> float | None:
     """None unless the service takes an analyst's verdicts. They must come before maturity."""
-    if labels and "analyst" in labels.sources:
+    if labels and ANALYST in labels.sources:
         return min(_SLOW_DELAY_SECONDS, 0.8 * labels.maturity)
     return None
 

@@ -41,3 +41,23 @@ def test_without_a_config_file_a_reload_says_so(client_of):
     reply = client_of(20).post("/v1/reload")
 
     assert (reply.status_code, "no config file" in reply.text) == (409, True)
+
+
+def test_an_analyst_cannot_speak_for_a_higher_source(client_of):
+    labels = {"missing": "ignore", "sources": ["chargeback", "analyst", "hunch"]}
+    client = client_of(20, http=KEYS, labels=labels)
+
+    def status(key, source):
+        body, headers = (
+            [{"id": 1, "label": 1, "source": source}],
+            {"Authorization": f"Bearer {key}"},
+        )
+        return client.post("/v1/labels", json=body, headers=headers).status_code
+
+    assert [status("analyst", source) for source in (*labels["sources"], None)] == [
+        403,
+        202,
+        202,
+        202,
+    ]
+    assert status("admin", "chargeback") == 202

@@ -1,5 +1,6 @@
 """Loading rules and their lists, and refusing mistakes."""
 
+import itertools
 import pickle
 
 import pytest
@@ -84,6 +85,7 @@ def test_any_words_make_a_rule_or_a_message(start, words):
         assert "rule 'mine': when, line 1" in str(error)  # noqa: PT017
 
 
+NOTED = "tok_9f3a, stolen", "tok_9f3a # stolen", f"{CARD} stolen", f"{CARD}|stolen"
 GOOD = {"name": "mine", "when": "amount > 1", "decision": "block"}
 
 
@@ -125,13 +127,14 @@ def test_single_brackets_are_explained(load):
     [
         f"\ufeff{CARD}\r\n\r\n  {OTHER}\t\r\n",
         f"{CARD}\r{OTHER}",
+        f"{CARD}\u200b\n\u200e{OTHER}",
         f"{CARD}\r\n{OTHER}\r\n".encode("utf-16"),
         f"\ufeff{CARD}\n{OTHER}".encode("utf-16-be"),
         f'"Card Number"\n"{CARD}"\n"{OTHER}"\n',
         f"card\n='{CARD}'\n".replace("'", '"') + f"'{OTHER}\n",
         f"# stolen, in May\n'{CARD}',\n{OTHER};;\n;;\n",
     ],
-    ids=range(7),
+    ids=itertools.count(),
 )
 def test_a_list_as_people_save_it_is_the_clean_list(load, saved):
     assert load(saved).rules == load(f"{CARD}\n{OTHER}\n").rules != load(f"{CARD}\n42\n").rules
@@ -158,13 +161,16 @@ def test_a_list_of_categories_may_have_commas_and_any_spelling(load):
         (f"1\n{CARD}, stolen\n", "card", "line 2: it has more than one column"),
         (f"{CARD}  # stolen\n", "card", "line 1: it has more than one column"),
         (" ".join([CARD] * 500), "card", "line 1: it is too long"),
+        *((line, "card", "more than one column") for line in NOTED),
+        ("4532 0151 1283 0366", "card", "its digits are in groups"),
+        (f"{CARD}\n".encode("utf-16") + b"\n4532015112830366\n", "card", "a line added"),
         ("Zürich".encode("cp1252"), "country", "not UTF-8"),
         (CARD.encode("utf-16-le"), "card", "not UTF-8"),
         ("amount\n5\nfive\n", "amount", "line 3: it is not a number"),
         (CARD, "amount", "isn't exact"),
         (CARD, "crad", "did you mean card"),
     ],
-    ids=range(16),
+    ids=itertools.count(),
 )
 def test_a_list_that_would_be_misread_is_refused(load, saved, field, cause):
     with pytest.raises(InputError, match="rule 'stolen'") as error:

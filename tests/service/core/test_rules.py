@@ -244,3 +244,29 @@ def test_kafka_rest_a_backtest_and_a_bootstrap_agree(tmp_path):
     assert set(on_kafka) == {None, *(rule["name"] for rule in rules)}
     assert on_kafka == over_rest == Batch.concatenate(scored).rules.tolist()
     assert made.pipeline.counts.traffic.rule_hits == learner.counts.traffic.rule_hits
+
+
+@pytest.mark.parametrize("size", [1, 4])
+def test_a_retry_does_not_escape_a_rule_on_a_cards_first_payment(size):
+    settings = config(SCHEMA, rules=[rule("amount > 5000 AND card_count_30d = 0")])
+    first = {"id": "t1", "amount": 6000, "card": CARD, "ts": 1.7e9}
+    sent = records([first, first, first | {"id": "t2"}, first | {"amount": 5}])
+    pipeline = learning_pipeline(settings)
+
+    scores = [s for at in range(0, 4, size) for s in pipeline.process(sent[at : at + size]).scores]
+    assert [(s.decision, s.rule) for s in scores] == [("block", "block")] * 2 + [
+        ("approve", None)
+    ] * 2
+    pipeline.reconfigure(settings)
+    assert pipeline.process(sent[:1]).scores[0].rule is None
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_without_a_ledger_a_copys_label_is_credited_to_no_rule(size):
+    pipeline = learning_pipeline(config(rules=[rule("amount > 100")]))
+    sent = records([{"id": 1, "amount": 5, "label": 1}, {"id": 1, "amount": 500, "label": 0}])
+    sent += records([{"id": 2, "amount": 500}, {"id": 2, "amount": 500, "label": 1}])
+    for at in range(0, 4, size):
+        pipeline.process(sent[at : at + size])
+
+    assert pipeline.rule_tallies.of(["block"]) == {"block": (1, 0, 0)}

@@ -17,6 +17,7 @@ from csarf_service.core.enrich import new_replica
 from csarf_service.core.forget import Forgotten
 from csarf_service.core.ledger.lookup import look_up
 from csarf_service.core.messages import Erasure, Record
+from csarf_service.core.pipeline import Pipeline
 from csarf_service.state.files import AppendOnlyFile, SavedFile
 from csarf_service.state.folder import StateFolder
 from csarf_service.state.ledger_store import LedgerStore
@@ -114,6 +115,29 @@ def test_a_card_that_loses_its_latest_payment_keeps_the_rest_but_not_that_amount
 
     features = features_of(state, "third")
     assert (features["card_previous_amount"], features["card_count_30d"] > 1) == (None, True)
+
+
+@pytest.mark.parametrize("day", [None, 3], ids=["no time", "ahead of the clock"])
+def test_a_payment_that_entered_its_profile_at_another_time_goes_too(state, day):
+    state.pipeline.process([payment("odd", day, card="new", amount=12.345), request("odd")])
+
+    assert state.pipeline.erased[0].forgotten == Forgotten(1, 1)
+
+
+def test_what_a_lagging_scorer_brings_afterwards_is_not_kept(settings, state):
+    replica = new_replica(settings)
+    replica.apply(state.pipeline.enricher.feed.page(Cursor(), 1000))
+    sent = [secret(id="before"), secret(id="after"), secret(id="another", card="another")]
+    for record, seconds in zip(sent, (-5, 5, -5), strict=True):
+        record.timestamp += seconds
+    served = Pipeline(settings, replica).serve_records(state.pipeline.snapshot(), sent).served
+    state.pipeline.process([of_entity(state, "card", "theirs")])
+    state.save({})
+
+    restarted = StateFolder(settings).pipeline
+    restarted.process([Record("served", 0, n, NOW + 60, None, v) for n, v in enumerate(served)])
+    found = [bool(look_up(restarted.ledger, id_)) for id_ in ("before", "after", "another")]
+    assert found == [False, True, True]
 
 
 def test_a_joined_entity_goes_alone(state):

@@ -25,6 +25,7 @@ _Time = Annotated[float, Meta(ge=TIME_RANGE[0], le=TIME_RANGE[1])]
 class _Profiles(Struct, gc=False):
     digests: dict[str, Annotated[int, Meta(ge=0)]]  # by entity
     features: bytes  # little-endian doubles, in the order of those entities' `feature_names`
+    arrival: float | None = None  # to tell whether it came before its entity was forgotten
 
 
 class _Served(Struct, gc=False):
@@ -76,9 +77,10 @@ def encode_served(schema: Schema, batch: Batch) -> list[bytes]:
         records.append(record)
     if schema.entities:
         entities, features = schema.entities, batch.values[:, n_own:]
-        for record, digests, row in zip(records, batch.digests.tolist(), features, strict=True):
+        parts = batch.digests.tolist(), features, batch.arrivals.tolist()
+        for record, digests, row, arrival in zip(records, *parts, strict=True):
             named = dict(zip(entities, digests, strict=True))
-            record.format, record.profiles = 2, _Profiles(named, row.tobytes())
+            record.format, record.profiles = 2, _Profiles(named, row.tobytes(), arrival)
     return list(map(msgspec.json.encode, records))  # which writes a NaN time as null
 
 
@@ -120,6 +122,8 @@ def decode_served(
         batch.categories[:, at] = [record.texts.get(name) for record in records]
     if schema.entities:
         profiles = convert(functools.partial(_read_profiles, schema), records, errors)
+        firsts = [(r.profiles and r.profiles.arrival) or math.inf for r in records]
+        batch = batch._replace(first_arrivals=np.minimum(batch.arrivals, firsts))
         if rows := [at for at, found in enumerate(profiles) if found]:
             digests, features = zip(*(profiles[at] for at in rows), strict=True)
             batch.digests[rows] = np.array(digests, np.uint64)

@@ -55,6 +55,7 @@ class LedgerStatus(NamedTuple):
 
 class ErasedRows(NamedTuple):
     n_held: int
+    amounts: Floats
     times: Floats
     digests: Digests
     features: Floats  # of those that had any
@@ -197,7 +198,10 @@ class Ledger:
         positions = everywhere[everywhere < self._n_rows]
         n_held = int(np.count_nonzero(~np.isin(rows["state"][positions], (GONE, EARLY))))
         place = positions, rows["key"][positions]
-        erased = ErasedRows(n_held, *store.read_entities(*place), store.erase(*place))
+        thin, _ = store.read(*place, np.zeros(len(positions), np.bool_))
+        erased = ErasedRows(
+            n_held, thin["amount"], *store.read_entities(*place), store.erase(*place)
+        )
         entries.erase(self.entries, everywhere)
         if len(positions):
             self._drop_unused_categories()
