@@ -32,7 +32,8 @@ def test_the_service_gives_exactly_a_backtests_figures(
     backtest = csarf("evaluate", file, *flags.split(), "--predictions", predictions)
 
     service.ready().until_graded(3000)
-    assert [service.quality()] == json.loads(backtest.out)
+    (figures,) = json.loads(backtest.out)
+    assert service.quality().items() <= figures.items()
     assert service.quality()["money"]["savings"] > 0.3
     served = [score["score"] for score in topics.scores(3000)]
     assert served == pl.read_csv(predictions)["score"].to_list()

@@ -35,7 +35,7 @@ class GroupConsumer(Reader):
         self._config, self._drain = config, drain
         consumer = clients.consumer(kafka, kafka.scorers_group_id, **_MEMBER)
         super().__init__(kafka, consumer, shared_incarnation, prepare)
-        self._handover = Handover(kafka, self._topics, self._span)
+        self._handover = Handover(kafka, self._topics, self._spans)
         self._looks, self._has_joined = Periodic(self._look, TOPICS_SECONDS), False
         self._given: list[Partition] = []  # by the group, and without a cursor yet
         self._committed: dict[Partition, Position] = {}

@@ -1,11 +1,11 @@
 """Where the reading of transactions goes on, when it passes between scorers or roles."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from csarf_service.config import Kafka
 from csarf_service.core.messages import Partition, Position
 from csarf_service.kafka.group import Group
+from csarf_service.kafka.spans import Spans
 from csarf_service.kafka.topic_ids import incarnation_of
 from csarf_service.kafka.topics import Topics
 
@@ -16,10 +16,8 @@ class Starts(NamedTuple):
 
 
 class Handover:
-    def __init__(
-        self, kafka: Kafka, topics: Topics, span: Callable[[Partition], tuple[int, int]]
-    ) -> None:
-        self._kafka, self._topics, self._span = kafka, topics, span
+    def __init__(self, kafka: Kafka, topics: Topics, spans: Spans) -> None:
+        self._kafka, self._topics, self._spans = kafka, topics, spans
         self._learner = Group(kafka, kafka.group_id)
         self._scorers = Group(kafka, kafka.scorers_group_id)
 
@@ -38,7 +36,7 @@ class Handover:
         starts_at_end = self._kafka.start == "latest" and not committed
         new = {}
         for key in set(keys) - committed.keys():
-            first, end = self._span(key)
+            first, end = self._spans.of(key)
             new[key] = Position(end if starts_at_end else first, None, incarnation, 0, topic.id)
         return Starts(committed, new)
 
@@ -52,11 +50,11 @@ class Handover:
         for key, commit in self._learner.commits(keys).items():
             own, offset = positions.get(key), commit.position.offset
             # One past the end dates from before the topic was replaced.
-            if not own or own.offset < offset <= self._span(key)[1]:
+            if not own or own.offset < offset <= self._spans.of(key)[1]:
                 positions[key] = commit.position
         return positions
 
     def _has_scored(self) -> bool:
         topic = self._kafka.scores_topic
-        spans = (self._span((topic, n)) for n in self._topics.partitions(topic))
+        spans = (self._spans.of((topic, n)) for n in self._topics.partitions(topic))
         return any(end for _, end in spans)

@@ -22,10 +22,10 @@ def span(consumer: Consumer, partition: Partition) -> tuple[int, int]:
         try:
             return consumer.get_watermark_offsets(TopicPartition(*partition), REQUEST_SECONDS)
         except KafkaException as error:
-            if error.args[0].code() != KafkaError._UNKNOWN_PARTITION:
+            # Left alone, the client hears of an added partition or a new leader minutes later.
+            consumer.list_topics(partition[0], REQUEST_SECONDS)
+            if error.args[0].code() == KafkaError._TIMED_OUT:
                 raise
-        # Left alone, the client hears of an added partition only minutes later.
-        consumer.list_topics(partition[0], REQUEST_SECONDS)
         return consumer.get_watermark_offsets(TopicPartition(*partition), REQUEST_SECONDS)
 
 

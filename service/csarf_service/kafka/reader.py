@@ -13,6 +13,7 @@ from csarf_service.core.messages import Partition, Record
 from csarf_service.kafka import clients, errors, offsets
 from csarf_service.kafka.cursor import Cursor, NextIncarnation
 from csarf_service.kafka.losses import Losses
+from csarf_service.kafka.spans import Spans
 from csarf_service.kafka.topic_ids import TopicIds
 from csarf_service.kafka.topics import Topics
 from csarf_service.waiting import WaitReason
@@ -22,8 +23,7 @@ Prepare = Callable[[Sequence[Record]], None]
 
 _MOST_HELD_RECORDS = 200_000  # read ahead of other partitions, in all
 _MOST_HELD_BYTES = 128 * 2**20
-_NO_LEADER = -1
-_RETRY_SECONDS = 1, 10  # after a refusal, and after waiting for a silent leader
+_RETRY_SECONDS = 1
 _SILENT_SECONDS = 15
 _IDLE_SECONDS = 30  # a fetch that keeps failing looks idle
 
@@ -40,8 +40,7 @@ class Reader:
         self._consumer, self._topics = consumer, Topics(kafka)
         self._ids, self._outputs = TopicIds(self._topics), [kafka.served_topic]
         self._incarnation, self._prepare = incarnation, prepare
-        # The broker answers a connection in order, and a fetch can wait there for half a second.
-        self._asker = clients.consumer(kafka, kafka.group_id)
+        self._spans = Spans(kafka)
         self._cursors: dict[Partition, Cursor] = {}
         self._assigned: set[Partition] = set()
         self._unprepared: list[Record] = []
@@ -98,12 +97,7 @@ class Reader:
         return lag
 
     def close(self) -> None:
-        clients.close(self._consumer, self._asker)
-
-    def _span(self, partition: Partition) -> tuple[int, int]:
-        while self._asker.poll(0) is not None:  # or its events would pile up
-            pass
-        return offsets.span(self._asker, partition)
+        clients.close(self._consumer, self._spans.client)
 
     def _steer(self, held: Mapping[Partition, Held]) -> None:
         n_cursors = max(len(self._cursors), 1)
@@ -128,28 +122,19 @@ class Reader:
         self._fetch({k: self._cursors[k].start(now) for k in parked if fullness.get(k, 0) < 0.5})
 
     def _place(self, topic: str, cursors: Sequence[Cursor]) -> None:
-        """A partition that can't be reached waits alone."""
         topic_id = self._ids.current(topic)
-        with errors.trying_to(f"read {topic!r}"):  # or it hears of a new partition minutes later
-            known = self._consumer.list_topics(topic, clients.REQUEST_SECONDS).topics[topic]
-        spans, silent = {}, dict[int, WaitReason]()
-        for cursor in cursors:
-            action, found = f"read {offsets.name(cursor.partition)}", known.partitions
-            leader = found[cursor.partition[1]].leader if cursor.partition[1] in found else None
-            started = time.monotonic()
-            try:
-                if leader == _NO_LEADER:
-                    raise errors.wait_reason(action, KafkaError(KafkaError.LEADER_NOT_AVAILABLE))
-                if leader in silent:
-                    raise silent[leader]
-                spans[cursor] = self._span(cursor.partition)
-            except WaitReason as wait_reason:
-                if leader is not None and time.monotonic() - started > 1:
-                    silent[leader] = wait_reason
-                cursor.failure = WaitReason(*wait_reason.args)
-                cursor.retry_at = time.monotonic() + _RETRY_SECONDS[leader in silent]
-        if self._ids.current(topic) in (topic_id, ""):  # or the spans may be of either topic
-            for cursor, span in spans.items():
+        spans = self._spans.of_each(topic, [cursor.partition[1] for cursor in cursors])
+        if not all(isinstance(span, WaitReason) for span in spans):
+            with errors.trying_to(
+                f"read {topic!r}"
+            ):  # or it hears of a new partition minutes later
+                self._consumer.list_topics(topic, clients.REQUEST_SECONDS)
+        if self._ids.current(topic) not in (topic_id, ""):
+            return  # the spans may be of either topic
+        for cursor, span in zip(cursors, spans, strict=True):
+            if isinstance(span, WaitReason):
+                cursor.failure, cursor.retry_at = span, time.monotonic() + _RETRY_SECONDS
+            else:
                 cursor.place(span, topic_id, self.losses, self._incarnation)
 
     def _fetch(self, starts: Mapping[Partition, int]) -> None:
@@ -199,6 +184,6 @@ class Reader:
         if idle:  # one at a time, since asking can take seconds
             idle.heard_at = now
             with contextlib.suppress(WaitReason):
-                if self._span(idle.partition)[1] == idle.position.offset:
+                if self._spans.of(idle.partition)[1] == idle.position.offset:
                     return
             idle.park()

@@ -97,7 +97,7 @@ class KafkaSource(Reader):
         labels = self._config.kafka.labels_topic
         if any(record.topic == labels and is_erasure(record.value) for record in records):
             for key, cursor in self._cursors.items():
-                cursor.expect(self._span(key)[1])
+                cursor.expect(self._spans.of(key)[1])
 
     def _look(self) -> dict[str, Topic]:
         kafka, needs = self._config.kafka, acls.topics(self._config, self._role)
@@ -116,7 +116,7 @@ class KafkaSource(Reader):
             self._watch.require_no_other()
         had_scorers = kafka.served_topic in self._saved
         if self._role == "all" and had_scorers and kafka.transactions_topic not in self._saved:
-            self._handover = self._handover or Handover(kafka, self._topics, self._span)
+            self._handover = self._handover or Handover(kafka, self._topics, self._spans)
             committed, new = self._handover.starts()
             self._saved[kafka.transactions_topic] = {
                 n: at for (_, n), at in (new | committed).items()
@@ -131,7 +131,7 @@ class KafkaSource(Reader):
         starts_at_end = self._config.kafka.start == "latest" and not saved
         for number in numbers:
             if number not in saved:
-                first, end = self._span((topic, number))
+                first, end = self._spans.of((topic, number))
                 starts[number] = Position(end if starts_at_end else first)
         saved = self._saved[topic] = saved | starts
         for number in numbers:
