@@ -13,8 +13,9 @@ from confluent_kafka import KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import NewTopic
 
 from csarf import modelfile
-from csarf_service.config import load_config
+from csarf_service.config import Kafka, load_config
 from csarf_service.kafka import reader
+from csarf_service.kafka.spans import Spans
 from csarf_service.waiting import WaitReason
 from tests.e2e.learner import unbroken
 from tests.e2e.member import Member
@@ -144,6 +145,21 @@ def test_a_rolling_restart_loses_nothing(broker, topics, source, serve):
             broker.until_whole()
 
     assert_all_once(service, topics, sent)
+
+
+def test_a_partitions_ends_are_found_on_its_new_leader(broker, topics, source):
+    broker.create_topic(source, 1)
+    topics.send(payments(3))
+    spans = Spans(Kafka(bootstrap_servers=broker.address))
+    assert spans.of((source, 0)) == (0, 3)
+    broker.leader_of(source).stop(signal.SIGKILL)
+
+    def is_found():
+        with contextlib.suppress(WaitReason):
+            return spans.of((source, 0)) == (0, 3)
+
+    eventually(is_found, 60)
+    spans.client.close()
 
 
 def test_a_silent_broker_that_leads_nothing_holds_nothing_up(broker, topics, learner_of):

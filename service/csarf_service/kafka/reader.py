@@ -125,9 +125,8 @@ class Reader:
         topic_id = self._ids.current(topic)
         spans = self._spans.of_each(topic, [cursor.partition[1] for cursor in cursors])
         if not all(isinstance(span, WaitReason) for span in spans):
-            with errors.trying_to(
-                f"read {topic!r}"
-            ):  # or it hears of a new partition minutes later
+            # Otherwise the client that fetches hears of a new partition minutes later.
+            with errors.trying_to(f"read {topic!r}"):
                 self._consumer.list_topics(topic, clients.REQUEST_SECONDS)
         if self._ids.current(topic) not in (topic_id, ""):
             return  # the spans may be of either topic
