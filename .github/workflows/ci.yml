@@ -16,7 +16,7 @@ jobs:
   checks:
     name: Lint and test
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 40
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
@@ -29,6 +29,8 @@ jobs:
           go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
           echo "$(go env GOPATH)/bin" >> "$GITHUB_PATH"
       - run: .ci/run
+      - name: Three brokers, logins, ACLs and Debezium
+        run: CSARF_TEST_REQUIRE_TOOLS=1 make test-slow
 
   stack:
     name: Smoke-test the compose stack

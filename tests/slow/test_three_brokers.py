@@ -167,6 +167,7 @@ def test_a_silent_broker_that_leads_nothing_holds_nothing_up(broker, topics, lea
         broker.create_topic(topics.name(role), 1, replicas=[1, 2])
     topics.send(payments(1))
     learner = learner_of(state=STATE).until_graded(1)
+    topics.scores(1)  # a new producer first asks any one broker for its id
     producer = Producer({"bootstrap.servers": broker.address.partition(",")[0], "log_level": 0})
     producer.list_topics(topics.name("transactions"), timeout=30)
     broker.nodes[3].process.send_signal(signal.SIGSTOP)
