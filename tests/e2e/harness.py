@@ -155,7 +155,8 @@ class Topics:
 
     def send(self, messages, role="transactions", **options):
         failures = []
-        producer = Producer(self.client | {"message.max.bytes": 5_000_000})
+        # A new partition can refuse the first batch, and the second would then overtake its retry.
+        producer = Producer(self.client | {"message.max.bytes": 5_000_000, "max.in.flight": 1})
         topic = self.name(role)
         if not producer.list_topics(topic, timeout=30).topics[topic].partitions:
             self.broker.create_topic(topic, 1)
