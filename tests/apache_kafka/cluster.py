@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import yaml
-from confluent_kafka import KafkaException, TopicPartition
+from confluent_kafka import Consumer, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
 
 from tests.apache_kafka.jars import java, write_properties
@@ -109,6 +109,17 @@ class Cluster:
     def leader_of(self, name, partition=0):
         return self.nodes[eventually(lambda: self.partitions(name))[partition].leader]
 
+    def until_coordinating(self):
+        """The first question about a group makes Kafka create its topic of offsets."""
+        settings = {"bootstrap.servers": self.address, "group.id": "first", "log_level": 0}
+
+        def answers():
+            with contextlib.suppress(KafkaException):
+                return consumer.committed([TopicPartition("any", 0)], 2)
+
+        with contextlib.closing(Consumer(settings)) as consumer:
+            eventually(answers)
+
     def until_whole(self):
         """Until every broker is up, and every replica is in sync."""
 
@@ -143,6 +154,7 @@ def apache_kafka(folder, n_brokers=1, settings=None):
             node.start()
         cluster = Cluster(nodes)
         cluster.until_whole()
+        cluster.until_coordinating()
         yield cluster
     finally:
         for node in nodes:

@@ -16,7 +16,7 @@ from csarf_service.kafka.topics import Topics
 from csarf_service.waiting import WaitReason
 
 _SAMPLE_SECONDS = 15
-_TRIES = 3
+_TRIES, _PAUSE_SECONDS = 3, 1
 
 _Arguments = ParamSpec("_Arguments")
 _Answer = TypeVar("_Answer")
@@ -32,6 +32,7 @@ def _patiently(
         except WaitReason as wait_reason:
             if wait_reason.cause != "broker_unreachable":
                 raise
+            time.sleep(_PAUSE_SECONDS)  # a broker that has just started refuses at once
     return ask(*args, **kwargs)
 
 
