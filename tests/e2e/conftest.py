@@ -54,6 +54,12 @@ def topics(broker):
 
 
 @pytest.fixture
+def source(broker, topics):
+    broker.create_topic(topics.name("transactions"), 1)
+    return topics.name("transactions")
+
+
+@pytest.fixture
 def launch(tmp_path):
     """Starts csarf with any arguments, and kills what is left of it after the test."""
     started = []

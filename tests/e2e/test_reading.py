@@ -26,12 +26,6 @@ on_kafka = pytest.mark.brokers("kafka")
 on_mock = pytest.mark.brokers("mock")
 
 
-@pytest.fixture
-def source(broker, topics):
-    broker.create_topic(topics.name("transactions"), 1)
-    return topics.name("transactions")
-
-
 @pytest.fixture(params=["with topic ids", "as before Kafka 2.8"])
 def with_and_without_topic_ids(request, monkeypatch):
     if "before" in request.param:

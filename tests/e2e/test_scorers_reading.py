@@ -16,12 +16,6 @@ on_mock = pytest.mark.brokers("mock")
 
 
 @pytest.fixture
-def source(broker, topics):
-    broker.create_topic(topics.name("transactions"), 1)
-    return topics.name("transactions")
-
-
-@pytest.fixture
 def join(write_config):
     members = []
 

@@ -12,7 +12,6 @@ from fastapi import APIRouter, Depends, Request, Response
 from msgspec import Struct
 from pydantic import BaseModel, Field
 
-from csarf.errors import InputError
 from csarf.profiles.digests import Digester
 from csarf.profiles.names import JOIN
 from csarf_service.api import insight
@@ -67,7 +66,10 @@ def router(backend: Backend) -> APIRouter:
     routes = APIRouter(
         prefix="/v1",
         tags=["labels"],
-        dependencies=[Depends(insight.only_on_learner(backend))],
+        dependencies=[
+            Depends(insight.only_on_learner(backend)),
+            Depends(insight.only_with_ledger(backend)),
+        ],
         responses=REFUSALS
         | insight.ON_A_SCORER
         | problem(202, "It is logged, and not done yet.")
@@ -79,8 +81,7 @@ def router(backend: Backend) -> APIRouter:
     @routes.post("/forget", response_model=Forgotten, openapi_extra=described_body(_BODY))
     async def forget(request: Request) -> Response:
         """Erase these ids, or an entity's transactions and profiles, from the state folder."""
-        if not backend.label_publisher:
-            raise InputError("Late labels are off, so no transaction is kept. Add [labels].")
+        assert backend.label_publisher
         body = await request.app.state.bodies.read(request, MAX_BATCH_BYTES)
         erasure = _erasure(backend, parse(body, _DECODER, MAX_BATCH_BYTES))
         # First, so that the erasure comes after all that this process has scored.

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 
 from fastapi import APIRouter, Depends, HTTPException, Response
 
+from csarf.errors import InputError
 from csarf.forest.catalog import name_of
 from csarf_service.api import models
 from csarf_service.api.backend import Backend
@@ -58,6 +59,14 @@ def only_on_learner(backend: Backend) -> Callable[[], Awaitable[None]]:
     async def check() -> None:
         if backend.role == "scorer":
             raise HTTPException(404, "This is a scorer. Ask the learner.")
+
+    return check
+
+
+def only_with_ledger(backend: Backend) -> Callable[[], Awaitable[None]]:
+    async def check() -> None:
+        if not backend.config.labels:
+            raise InputError("Late labels are off, so no transaction is kept. Add [labels].")
 
     return check
 

@@ -7,7 +7,6 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Response
 from pydantic import BaseModel, Field
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from csarf.errors import InputError
 from csarf_service.api import insight, models
 from csarf_service.api.backend import Backend
 from csarf_service.api.bodies import json_reply
@@ -35,14 +34,13 @@ register_url_convertor("any_text", _AnyText())
 
 
 def router(backend: Backend) -> APIRouter:
-    async def require_ledger() -> None:
-        if not backend.config.labels:
-            raise InputError("Late labels are off, so no transaction is kept. Add [labels].")
-
     routes = APIRouter(
         prefix="/v1",
         tags=["labels"],
-        dependencies=[Depends(insight.only_on_learner(backend)), Depends(require_ledger)],
+        dependencies=[
+            Depends(insight.only_on_learner(backend)),
+            Depends(insight.only_with_ledger(backend)),
+        ],
         responses=problem(404, "It isn't in the ledger, or this is a scorer.")
         | problem(409, "Late labels are off.")
         | INVALID,

@@ -1,3 +1,6 @@
+import json
+
+import polars as pl
 import pytest
 
 from tests.e2e.harness import Running, Topics
@@ -27,3 +30,12 @@ def launch(tmp_path):
     yield launch
     for running in started:
         running.stop()
+
+
+@pytest.fixture
+def answers(evaluate):
+    def answers(*flags, **options):
+        result = evaluate(*flags, "--json", "--predictions", "out.csv", **options)
+        return json.loads(result.out)[0], pl.read_csv("out.csv")
+
+    return answers

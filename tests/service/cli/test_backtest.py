@@ -32,15 +32,6 @@ def evaluate(csarf):
     return evaluate
 
 
-@pytest.fixture
-def answers(evaluate):
-    def answers(*flags, **options):
-        result = evaluate(*flags, "--json", "--predictions", "out.csv", **options)
-        return json.loads(result.out)[0], pl.read_csv("out.csv")
-
-    return answers
-
-
 def test_flipping_labels_changes_no_score_until_they_are_due(answers):
     flipped = changed("label", ROW >= 600, 1 - pl.col("label"))
     before, after = (answers(*HOUR_LATE, rows=rows)[1]["score"] for rows in (ROWS, flipped))

@@ -57,15 +57,6 @@ def evaluate(csarf):
     return evaluate
 
 
-@pytest.fixture
-def answers(evaluate):
-    def answers(*flags, **options):
-        result = evaluate(*flags, "--json", "--predictions", "out.csv", **options)
-        return json.loads(result.out)[0], pl.read_csv("out.csv")
-
-    return answers
-
-
 @pytest.mark.parametrize("rules", ["", RULES.split("0.03")[1]], ids=["no rules", "rules"])
 def test_a_printed_threshold_gives_its_rows_figures_in_the_config(evaluate, answers, rules):
     rows = ROWS.with_columns(label=pl.when(ROW % 50 > 0).then("label"))
