@@ -51,6 +51,12 @@ def figure(
     )
 
 
+def verdict(title: str, about: str, query: str, words: dict[int, tuple[str, str]]) -> stat.Panel:
+    """A number that stands for a word, which has a colour."""
+    meanings = {str(value): parts.ValueMappingResult(*word) for value, word in words.items()}
+    return figure(title, about, NUMBER, query).mappings([parts.ValueMap(meanings), _UNDEFINED])
+
+
 def lines(
     title: str, about: str, unit: str, queries: dict[str, str], *, width: int = 8
 ) -> timeseries.Panel:

@@ -16,6 +16,7 @@ from deploy.grafana.panels import (
     figure,
     lines,
     rate,
+    verdict,
 )
 
 _REQUESTS = "csarf_http_request_duration_seconds"
@@ -27,6 +28,7 @@ def rows() -> dict[str, list[Panel]]:
         "Is it catching fraud?": _quality(),
         "Confusion matrix and drift": _confusion() + _drift(),
         "Input drift": _input_drift(),
+        "Challenger": _challenger(),
         "Money": _money(),
         "Late labels": _labels(),
         "Profiles": _profiles(),
@@ -376,6 +378,61 @@ def _traffic() -> list[Panel]:
     ]
 
 
+def _challenger() -> list[Panel]:
+    def both(name: str, title: str = "") -> dict[str, str]:
+        query = f'max by (model) (csarf_comparison{{figure="{name}", window="all"}})'
+        return {f"{{{{model}}}}{title}": query}
+
+    def bound(name: str) -> str:
+        return f'max(csarf_challenger_lead_bounds{{bound="{name}", window="all"}})'
+
+    lead = _overall("challenger_lead", "all")
+    return [
+        verdict(
+            "Challenger's verdict",
+            "Whether its average precision differs from the champion's by more than noise.",
+            _overall("challenger_verdict", "all"),
+            {1: ("ahead", "green"), 0: ("within noise", "text"), -1: ("behind", "red")},
+        ),
+        figure(
+            "Challenger's lead",
+            "Its average precision less the champion's, over all the rows that both scored.",
+            NUMBER,
+            lead,
+        ).decimals(3),
+        figure(
+            "Challenger's graded frauds",
+            "The frauds among those rows, on which the verdict rests.",
+            COUNT,
+            'max(csarf_comparison_graded{actual="fraud", window="all"})',
+        ),
+        figure(
+            "Challenger's backlog",
+            "The ledger's rows that a new challenger has yet to go through, while Kafka waits.",
+            COUNT,
+            "max(csarf_challenger_rows_to_catch_up)",
+        ),
+        lines(
+            "Challenger's lead over time",
+            "The lead with its 95% interval, which is beyond noise once that leaves out 0.",
+            NUMBER,
+            {"lead": lead, "low": bound("low"), "high": bound("high")},
+        ),
+        lines(
+            "Challenger and champion: average precision",
+            "How well each model's scores rank fraud, over the same rows.",
+            NUMBER,
+            both("average_precision"),
+        ).max(1),
+        lines(
+            "Challenger and champion: recall and precision",
+            "Of each model's own decisions, without rules or a cap.",
+            SHARE,
+            both("recall", ", recall") | both("precision", ", precision"),
+        ).max(1),
+    ]
+
+
 def _rules() -> list[Panel]:
     return [
         lines(
@@ -411,7 +468,7 @@ def _model() -> list[Panel]:
         ),
         lines(
             "Generation",
-            "Rollbacks behind each instance's model, equal once the last has reached them all.",
+            "Rollbacks and promotions so far, equal once the last has reached every instance.",
             COUNT,
             {"{{instance}}": "csarf_model_generation"},
         ),

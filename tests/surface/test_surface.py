@@ -25,7 +25,7 @@ def check(name, lines):
 
 @pytest.fixture
 def client(client_of):
-    return client_of(20, costs={"review": 5.0}, http={"admin_keys": ["secret"]})
+    return client_of(20, challenger={}, costs={"review": 5.0}, http={"admin_keys": ["secret"]})
 
 
 @pytest.mark.parametrize("part", ["library", "commands", "config", "messages"])

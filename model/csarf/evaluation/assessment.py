@@ -13,10 +13,12 @@ from csarf.decisions.policy import APPROVE
 from csarf.engine.layout import FRAUD, UNLABELLED, Indices
 from csarf.evaluation.baselines import Baseline, baseline
 from csarf.evaluation.budgets import Budget, budgets
+from csarf.evaluation.comparison import compare_with_shadow
 from csarf.evaluation.intervals import N_ENTITY_GROUPS, Estimate, Groups, Interval, Resampler
 from csarf.evaluation.run import Run
 from csarf.evaluation.segments import SegmentName, split
 from csarf.quality.metrics import ByClass, Confusion, Quality, hides_precision, ratio
+from csarf.quality.paired import Comparison
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,15 @@ class Assessment:
     budgets: list[Budget]
     rules: list[RuleOutcome]
     segments: dict[str, list[Segment]]  # by column
+    comparison: Comparison | None = None  # with the run's challenger
 
     def as_json(self) -> dict[str, Any]:
+        challenger = None
+        if (shadow := self.run.shadow) and self.comparison:
+            challenger = {"id": shadow.id, "champion_id": shadow.champion_id}
+            challenger |= dataclasses.asdict(self.comparison)
         return dataclasses.asdict(self.quality) | {
+            "challenger": challenger,
             "intervals": self.intervals,
             "baselines": {
                 name: rival.figures
@@ -120,6 +128,7 @@ def assess(
             column: _segments(traffic, values[counted], groups, beta, seed)
             for column, values in (segments or {}).items()
         },
+        comparison=compare_with_shadow(traffic, groups, beta) if run.shadow else None,
     )
 
 

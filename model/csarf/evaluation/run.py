@@ -9,13 +9,27 @@ from numpy.typing import NDArray
 
 from csarf.decisions.money import Money, Outcomes
 from csarf.decisions.policy import APPROVE, Decisions, Prices
-from csarf.engine.layout import FRAUD, UNLABELLED, Flags, Floats, Indices, Labels
+from csarf.engine.layout import FRAUD, UNLABELLED, Flags, Floats, Indices, Labels, Records
 from csarf.errors import InputError
 from csarf.forest.model import Model
 from csarf.quality.metrics import Confusion, Quality, Ranking, measure
 
 _SHORTEST_STEP = 50
 _STEP_SHARE = 0.02
+
+# Both decisions are the models' own, before rules and the cap. A repeat's score is NaN.
+SHADOWED = np.dtype(
+    [("score", "f8"), ("decision", "u1"), ("champions_decision", "u1"), ("is_compared", "?")]
+)
+
+
+class Shadow(NamedTuple):
+    """What a challenger made of the same stream."""
+
+    id: str
+    champion_id: str
+    name: str
+    rows: Records  # SHADOWED
 
 
 class Graded(NamedTuple):
@@ -48,6 +62,7 @@ class Run:
     is_repeat: Flags | None = None  # rows whose id came before; they have no label here
     rule_decisions: Mapping[str, str] = field(default_factory=dict)  # by name, in their order
     rules: NDArray[np.uint16] | None = None  # the place among them of each row's, from 1, or 0
+    shadow: Shadow | None = None
 
     @property
     def n_repeats(self) -> int:
@@ -75,6 +90,7 @@ class Run:
             amounts=None if self.amounts is None else self.amounts[rows],
             is_repeat=None,
             rules=None if self.rules is None else self.rules[rows],
+            shadow=self.shadow and self.shadow._replace(rows=self.shadow.rows[rows]),
         )
 
     def graded(self, start: int = 0, stop: int | None = None) -> Graded:

@@ -46,6 +46,10 @@ class Grades:
     def count(self) -> int:
         return self._recent.count
 
+    def recent(self) -> Records:
+        """The oldest first."""
+        return self._recent.in_order()
+
     def add(self, grades: Records) -> None:
         self._total(grades, +1)
         self._recent.extend(grades)

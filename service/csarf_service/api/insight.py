@@ -23,7 +23,11 @@ def router(backend: Backend) -> APIRouter:
     @routes.get("/quality", dependencies=[Depends(only_on_learner(backend))], responses=ON_A_SCORER)
     async def quality() -> models.QualityByWindow:
         """How good the decisions were, each graded as it was served before its label was known."""
-        return models.QualityByWindow(**backend.view.quality or {})
+        view, challenger = backend.view, None
+        if view.challenger:
+            parts = view.challenger._asdict()
+            challenger = models.ChallengerQuality(**parts.pop("windows"), **parts)
+        return models.QualityByWindow(**view.quality or {}, challenger=challenger)
 
     @routes.get("/model", responses=problem(503, "This scorer has no model yet."))
     async def model() -> models.ModelSummary:

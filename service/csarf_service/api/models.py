@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, create_model
 from csarf.decisions.policy import Decision
 from csarf.forest.summary import Costs, Tree
 from csarf.quality.metrics import Quality
+from csarf.quality.paired import Comparison
 from csarf_service.config import Config, Schema
 from csarf_service.core.decode.values import MAX_ID_LENGTH
 
@@ -29,7 +30,7 @@ class Score(BaseModel):
     decision: Decision = Field(description="Anything but `approve` counts as predicted fraud.")
     warming_up: bool = Field(description="True until the model has seen enough of both classes.")
     model_version: int = Field(description="Examples that the scoring model had learned.")
-    model_generation: int = Field(description="Rises with each rollback.")
+    model_generation: int = Field(description="Rises with each rollback and promotion.")
     reasons: list[Reason] = Field(description="For an alert, up to three features that raised it.")
     rule: str | None = Field(description="The rule that decided, if one did.")
     capped: bool = Field(description="True if the cap on alerts turned an alert into `approve`.")
@@ -61,9 +62,25 @@ class StoredTransaction(BaseModel):
     state: Literal["waiting", "settled"]
 
 
+class ChallengerQuality(BaseModel):
+    """The challenger beside the champion, over the rows that both scored once warmed up."""
+
+    id: str
+    champion_id: str
+    model_version: int = Field(description="Examples that the challenger has learned.")
+    warming_up: bool
+    rows_to_catch_up: int = Field(description="The ledger's rows that it has yet to go through.")
+    clustered_by: list[str] = Field(
+        description="The entities on which the intervals allow frauds to cluster, beside time."
+    )
+    recent: Comparison = Field(description="The last `quality.recent` of those rows.")
+    all: Comparison = Field(description="All since these two models began to run together.")
+
+
 class QualityByWindow(BaseModel):
     recent: Quality = Field(description="The last `quality.recent` graded transactions.")
     all: Quality = Field(description="Every graded transaction, across restarts.")
+    challenger: ChallengerQuality | None = Field(description="Null without `[challenger]`.")
 
 
 class ModelSummary(BaseModel):
@@ -86,6 +103,7 @@ class ModelVersion(BaseModel):
     saved_at: datetime
     model_version: int
     model_generation: int
+    model_id: str | None = Field(description="Of its model. Null if that has been deleted.")
 
 
 class Accepted(BaseModel):

@@ -9,7 +9,13 @@ from csarf_service.api.backend import Backend
 from csarf_service.api.errors import INVALID, Responses, problem
 from csarf_service.state.cache import GENERATION_HEADER, Export
 from csarf_service.state.versions import Version
-from csarf_service.worker.commands import ExportModel, ListVersions, RollBack, SetPaused
+from csarf_service.worker.commands import (
+    ExportChallenger,
+    ExportModel,
+    ListVersions,
+    RollBack,
+    SetPaused,
+)
 
 _FILE = "application/octet-stream"
 _EXPORTED: Responses = {
@@ -44,18 +50,28 @@ def router(backend: Backend) -> APIRouter:
             return Response(status_code=304, headers=headers)
         return Response(found.model, headers=headers, media_type=_FILE)
 
+    @routes.get(
+        "/export/challenger",
+        response_class=Response,
+        responses={200: _EXPORTED[200]} | problem(409, "There is no challenger."),
+    )
+    async def export_challenger() -> Response:
+        """The challenger's model file."""
+        return Response(await backend.worker.ask(ExportChallenger()), media_type=_FILE)
+
     @routes.get("/versions")
     async def versions() -> list[models.ModelVersion]:
         """The models that a rollback can go back to, the newest first."""
-        kept: list[Version] = await backend.worker.ask(ListVersions())
+        kept: list[tuple[Version, str | None]] = await backend.worker.ask(ListVersions())
         return [
             models.ModelVersion(
                 version=v.name,
                 saved_at=v.saved_at,
                 model_version=v.n_learned,
                 model_generation=v.generation,
+                model_id=id_,
             )
-            for v in reversed(kept)
+            for v, id_ in reversed(kept)
         ]
 
     @routes.post(

@@ -91,6 +91,8 @@ def _tracked(batches: Iterable[Batch], n_rows: int) -> Iterator[Batch]:
 def _contents(pipeline: LearningPipeline) -> Iterator[tuple[str, str]]:
     n_legit, n_frauds = pipeline.model.view().n_learned
     yield "Model", f"{n_frauds:,} frauds and {n_legit:,} legitimate transactions learned"
+    if challenger := pipeline.challenger:
+        yield "Shadow", f"the challenger {challenger.id!r} has learned the same"
     if pipeline.enricher:
         yield "Profiles", f"{pipeline.enricher.profiles.n_rows:,} entities"
     if ledger := pipeline.ledger:
@@ -130,8 +132,9 @@ def _warnings(made: Bootstrap, config: Config) -> Iterator[str]:
         )
     if config.kafka.start == "latest":
         yield 'With kafka.start = "latest", what came between the file and the start is skipped.'
-    if config.model.initial:
-        yield "model.initial isn't used: the model has learned this file alone."
+    for model in config.models:
+        if model.initial:
+            yield f"{model.title}.initial isn't used: the model has learned this file alone."
 
 
 def _holds_labels(config: Config) -> bool:

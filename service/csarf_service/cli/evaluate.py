@@ -37,7 +37,7 @@ _IDS_AT_ONCE = 65_536
 _result = partial(Option, rich_help_panel="Results")
 _WARMUP = "The first rows, which are learned but not graded."
 _DEFAULT_WARMUP = "1000, or until the first late label is learned"
-_CONFIG = "Take the columns, model, labels, costs and rules from the service's settings."
+_CONFIG = "Take the columns, models, labels, costs and rules from the service's settings."
 _SEGMENT = "Break quality down by any column of the file. Repeat it for several."
 
 ConfigFile = Annotated[Path | None, Option(metavar="TOML", help=_CONFIG)]

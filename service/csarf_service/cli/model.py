@@ -17,7 +17,7 @@ model = Typer(help="Operate a running service's model.", no_args_is_help=True)
 @model.command("list")
 def list_versions(url: Url = LOCAL, api_key: Key = None) -> None:
     """List the versions that a rollback can go back to, the newest first."""
-    line = "{version:<20}{saved_at:<24}{model_generation:>10}{model_version:>18}".format
+    line = "{version:<20}{saved_at:<24}{model_generation:>10}{model_version:>18}  {model_id}".format
     versions = call_json("GET", url, "model/versions", api_key)
     print(
         line(
@@ -25,22 +25,25 @@ def list_versions(url: Url = LOCAL, api_key: Key = None) -> None:
             saved_at="Saved at",
             model_generation="Generation",
             model_version="Examples learned",
+            model_id="Model",
         )
     )
     for version in versions:
-        print(line(**version))
+        print(line(**version | {"model_id": version.get("model_id") or ""}))
 
 
 @model.command()
 def export(
     output: Annotated[Path, Option(help="Where to write it.")] = Path("model.csarf"),
+    challenger: Annotated[bool, Option("--challenger", help="Not the champion.")] = False,
     url: Url = LOCAL,
     api_key: Key = None,
 ) -> None:
     """Write the current model to a file."""
     if output.exists():
         raise InputError(f"{output} already exists. Delete it, or name another file with --output.")
-    write_atomically(output, call("GET", url, "model/export", api_key, "application/octet-stream"))
+    route = "model/export/challenger" if challenger else "model/export"
+    write_atomically(output, call("GET", url, route, api_key, "application/octet-stream"))
     print(f"Wrote {output}.")
 
 

@@ -32,7 +32,7 @@ def load_config(path: Path, flags: Settings | None = None) -> Config:
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
     written = _merge({"state": {"directory": "state"}}, written)
-    for section, key in [("state", "directory"), ("model", "initial")]:
+    for section, key in [("state", "directory"), ("model", "initial"), ("challenger", "initial")]:
         if isinstance(table := written.get(section), dict) and isinstance(table.get(key), str):
             table[key] = path.parent.absolute() / Path(table[key]).expanduser()
     for rule in rules if isinstance(rules := written.get("rules"), list) else ():

@@ -10,8 +10,10 @@ from csarf_service.config.sections import Config
 from csarf_service.config.values import Section
 
 _RELOADED_SECTIONS = "rules", "costs"
+_OF_A_MODEL = "threshold", "objective", "costs", "max_alert_rate"
 _RELOADED_KEYS = {
-    "model": ("threshold", "objective", "costs", "max_alert_rate"),
+    "model": _OF_A_MODEL,
+    "challenger": _OF_A_MODEL,
     "http": ("api_keys", "analyst_keys", "admin_keys"),
 }
 
@@ -36,7 +38,11 @@ def reload_config(source: ConfigSource, running: Config) -> Reloaded:
         )
     settings = dict(running) | {name: getattr(written, name) for name in _RELOADED_SECTIONS}
     for name, keys in _RELOADED_KEYS.items():
-        old, new = (getattr(c, name).model_dump(exclude_unset=True) for c in (running, written))
+        sections = [getattr(config, name) for config in (running, written)]
+        # After a swap, one model's threshold must not be given to the other.
+        if not all(sections) or len({getattr(section, "id", None) for section in sections}) > 1:
+            continue
+        old, new = (section.model_dump(exclude_unset=True) for section in sections)
         settings[name] = {key: value for key, value in old.items() if key not in keys}
         settings[name] |= {key: value for key, value in new.items() if key in keys}
     settings["schema"] = settings.pop("fields")

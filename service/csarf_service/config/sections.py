@@ -3,7 +3,7 @@
 import functools
 import ipaddress
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, HttpUrl, SecretStr, model_validator
 
@@ -16,6 +16,7 @@ from csarf.inputs.features import Feature
 from csarf.inputs.labels import Classes, Label, same
 from csarf.profiles.names import DEFAULT_MAX_ENTITIES, check_entities, feature_names, fields_of
 from csarf_service.config.broker import Kafka
+from csarf_service.config.ignoring import ignored
 from csarf_service.config.registry import SchemaRegistry
 from csarf_service.config.rules import Rule, compile_rules
 from csarf_service.config.values import (
@@ -32,6 +33,9 @@ from csarf_service.config.values import (
 
 Role = Literal["all", "scorer", "learner"]
 
+ModelId = Annotated[str, Field(pattern=r"^[a-zA-Z0-9._-]{1,64}$")]
+
+CHAMPION = "champion"  # the id of a model that hasn't been given one
 ANALYST = "analyst"  # the source of a verdict on the page
 MOST_RECENT_IDS = 50_000_000
 _MOST_ROWS = 2_000_000_000  # the ledger's index numbers its rows in 32 bits
@@ -125,7 +129,11 @@ class Schema(Section):
 class Model(Section):
     """Unset arguments keep the estimator's defaults."""
 
+    title: ClassVar[str] = "model"
+
+    id: ModelId = CHAMPION
     name: str = DEFAULT_NAME
+    ignore: Names = ()
     n_models: int | None = None
     max_features: float | None = None
     lambda_value: float | None = None
@@ -142,9 +150,8 @@ class Model(Section):
     @property
     def arguments(self) -> dict[str, Any]:
         """The keys that were given, and describe the estimator."""
-        given = self.model_dump(
-            exclude_unset=True, exclude_none=True, exclude={"initial", "max_alert_rate"}
-        )
+        others = {"id", "ignore", "initial", "max_alert_rate"}
+        given = self.model_dump(exclude_unset=True, exclude_none=True, exclude=others)
         # Under savings, the F1 threshold decides for transactions without an amount.
         return given | {"objective": "f1"} if self.objective == SAVINGS else given
 
@@ -162,6 +169,14 @@ class Model(Section):
             raise ValueError(f"the savings objective needs the probabilities of {DEFAULT_NAME}")
         _ = self.parameters
         return self
+
+
+class Challenger(Model):
+    """A model in shadow. Its `max_alert_rate` applies only once it is promoted."""
+
+    title: ClassVar[str] = "challenger"
+
+    id: ModelId = "challenger"
 
 
 class Labels(Section):
@@ -267,6 +282,7 @@ class Config(Section):
     fields: Schema = Field(alias="schema")  # pydantic keeps the name `schema` for itself
     schema_registry: SchemaRegistry | None = None
     model: Model = Model()
+    challenger: Challenger | None = None
     labels: Labels | None = None
     profiles: Profiles = Profiles()
     costs: Costs | None = None
@@ -288,7 +304,41 @@ class Config(Section):
     @property
     def savings(self) -> Prices | None:
         """The prices, if they are to decide."""
-        return self.prices if self.model.objective == SAVINGS else None
+        return self.savings_of(self.model)
+
+    @property
+    def models(self) -> tuple[Model, ...]:
+        """The champion's section, and the challenger's if there is one."""
+        return (self.model, self.challenger) if self.challenger else (self.model,)
+
+    def savings_of(self, model: Model) -> Prices | None:
+        return self.prices if model.objective == SAVINGS else None
+
+    def ignored_by(self, model: Model) -> set[str]:
+        return ignored(model.ignore, self.fields.columns, self.fields.entities)
+
+    def without_initial_models(self) -> Self:
+        sections = {m.title: m.model_copy(update={"initial": None}) for m in self.models}
+        return self.model_copy(update=sections)
+
+    @model_validator(mode="after")
+    def _tells_its_models_apart(self) -> Self:
+        if self.challenger and self.challenger.id == self.model.id:
+            raise ValueError(
+                f"[model] and [challenger] both have the id {self.model.id!r}. To swap them, write "
+                f'each one\'s id in its new section; without one they are "{CHAMPION}" and '
+                '"challenger"'
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _ignores_only_features(self) -> Self:
+        for model in self.models:
+            try:
+                self.ignored_by(model)
+            except ValueError as error:
+                raise ValueError(f"{model.title}.ignore {error}") from None
+        return self
 
     @model_validator(mode="after")
     def _has_a_ledger_for_profiles(self) -> Self:
@@ -306,8 +356,11 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _can_count_money(self) -> Self:
-        if self.model.objective == SAVINGS and not (self.costs and self.fields.amount):
-            raise ValueError('model.objective = "savings" needs schema.amount and [costs]')
+        for model in self.models:
+            if model.objective == SAVINGS and not (self.costs and self.fields.amount):
+                raise ValueError(
+                    f'{model.title}.objective = "savings" needs schema.amount and [costs]'
+                )
         if self.costs and not self.fields.amount:
             raise ValueError("[costs] needs schema.amount")
         return self

@@ -42,6 +42,12 @@ name = "{model}"
 # initial = "model.csarf"  # from `csarf evaluate --save`; used only by a fresh state
 # n_models = 10
 # max_memory_mb = 256
+# ignore = []  # features to leave out; * stands for any text
+# id = "champion"  # its saved state follows this
+
+# [challenger]  # a second model in shadow, with the keys of [model]; it decides nothing
+# id = "challenger"  # to promote it, swap the two sections, ids and all, and restart
+# n_models = 20
 
 # For labels that come after their transactions, use one of these two sections, whole.
 {both}[labels]  # when both classes get labels: each is graded and learned as it comes

@@ -50,6 +50,7 @@ class Batch(NamedTuple):
     digests: Digests  # of the entities
     n_unknown_fields: Indices
     served: Records  # SERVED
+    proposed: NDArray[np.uint8]  # the model's own decision, before the rules and the cap
     reasons: Objects  # tuples of Reason
     rules: Objects  # the name of the rule that decided, or None
     out_of_range: Objects  # tuples of the features whose values the model has seen nothing like
@@ -93,6 +94,7 @@ class Batch(NamedTuple):
             digests=np.zeros((size, len(schema.entities)), np.uint64),
             n_unknown_fields=np.zeros(size, np.int64),
             served=served,
+            proposed=np.zeros(size, np.uint8),
             reasons=reasons,
             rules=np.empty(size, object),
             out_of_range=reasons.copy(),

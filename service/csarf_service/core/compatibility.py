@@ -8,18 +8,25 @@ from csarf.forest.model import Model
 from csarf.forest.parameters import Parameters
 from csarf.inputs.labels import same
 from csarf.profiles.names import OF_AN_ENTITY, feature_names
-from csarf_service.config import Config, Schema
+from csarf_service.config import Config, Schema, sections
 
 # These shaped the trees. The other arguments can change under a model that has learned.
 _FIXED = ("name", "n_models", "max_features", "lambda_value", "window_size", "seed")
 _ADJUSTABLE = ("n_jobs", "costs", "objective", "threshold", "max_memory_mb")
 
 
-def adopt(model: Model, config: Config, origin: str) -> Model:
+def adopt(
+    model: Model, config: Config, origin: str, section: sections.Model | None = None
+) -> Model:
+    """As the champion, unless `section` is the challenger's."""
+    section = section or config.model
+    ignored = config.ignored_by(section)
     try:
         _check_schema(model, config.fields)
-        model.retune(_parameters(model.parameters, config))
-        model.check_room([f for f in config.fields.kinds if f.name not in model.features.index])
+        _check_ignored(model, ignored, section, config)
+        model.retune(_parameters(model.parameters, section, config))
+        absent = [f for f in config.fields.kinds if f.name not in model.features.index]
+        model.check_room([feature for feature in absent if feature.name not in ignored])
     except InputError as error:
         raise InputError(f"{origin} doesn't fit the config. {error}") from None
     model.classes = config.fields.classes
@@ -56,18 +63,37 @@ def _check_schema(model: Model, schema: Schema) -> None:
         )
 
 
-def _parameters(current: Parameters, config: Config) -> Parameters:
+def _check_ignored(
+    model: Model, ignored: set[str], section: sections.Model, config: Config
+) -> None:
+    if learned := [name for name in model.features.index if name in ignored]:
+        raise InputError(
+            f"It has learned from {learned[0]!r}, which {section.title}.ignore leaves out. "
+            f"{_ways_out(section, config)}"
+        )
+
+
+def _ways_out(section: sections.Model, config: Config) -> str:
+    if section is config.challenger:
+        other = "give [challenger] a new id to start another"
+    else:
+        other = "try it as a [challenger], or start a new model in another state folder"
+    swap = " To promote a challenger, move each id along with its section."
+    return f"Change the setting back, or {other}.{swap if config.challenger else ''}"
+
+
+def _parameters(current: Parameters, section: sections.Model, config: Config) -> Parameters:
     """Keys that the config leaves out can't conflict with the model."""
-    wanted = config.model.arguments
+    wanted = section.arguments
     actual = dataclasses.asdict(current) | {"name": name_of(current)}
     for key in _FIXED:
         if wanted.get(key, actual[key]) != actual[key]:
             raise InputError(
-                f"It has {key} = {actual[key]!r}, and model.{key} is {wanted[key]!r}. Change the "
-                "setting back, or start a new model in another state folder."
+                f"It has {key} = {actual[key]!r}, and {section.title}.{key} is {wanted[key]!r}. "
+                f"{_ways_out(section, config)}"
             )
     # A key that was deleted goes back to its default, unless the model came with its own.
-    changes = {} if config.model.initial else {key: getattr(Parameters, key) for key in _ADJUSTABLE}
+    changes = {} if section.initial else {key: getattr(Parameters, key) for key in _ADJUSTABLE}
     if wanted.keys() & {"objective", "threshold"}:
         changes |= {"objective": None, "threshold": None}
     changes |= {key: wanted[key] for key in _ADJUSTABLE if key in wanted}

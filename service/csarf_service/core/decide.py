@@ -45,16 +45,16 @@ class Decider:
     def decide(self, batch: Batch, predictions: Predictions, remember: bool = True) -> Batch:
         (scores, is_fraud, explanations, *_), n_learned, generation, *_ = predictions
         decisions, worths = self._policy.propose(scores, is_fraud, self._amounts(batch.values))
-        legit, frauds = n_learned[:, LEGIT], n_learned[:, FRAUD]
+        proposed, legit, frauds = decisions.copy(), n_learned[:, LEGIT], n_learned[:, FRAUD]
         served = np.zeros(batch.size, SERVED)
         rules, names = self._rules, batch.rules
         matches = rules.match(batch, scores) if rules else None
         if cap := self._policy.cap:
             if matches is not None:
                 decisions[matches > 0] = APPROVE  # so that they spend none of the cap
-            proposed = decisions.copy()
+            uncapped = decisions.copy()
             cap.apply(decisions, worths, remember)
-            served["capped"] = proposed != decisions
+            served["capped"] = uncapped != decisions
         if self._retries:  # after the cap, which is saved and so mustn't depend on this
             matches = self._retries.hold(batch, matches, remember)
         if rules and matches is not None:
@@ -69,7 +69,7 @@ class Decider:
         for row, explanation in explanations.items():
             if decisions[row]:
                 reasons[row] = self._reasons(batch, row, explanation)
-        return batch._replace(served=served, reasons=reasons, rules=names)
+        return batch._replace(served=served, proposed=proposed, reasons=reasons, rules=names)
 
     def _configure(self, config: Config, saved: SavedCap | None) -> None:
         rate = config.model.max_alert_rate

@@ -6,6 +6,7 @@
                          ▲         ▲       ledger ◄── labels
                          └── learn, grade ◄──┘
 
+A learner's challenger scores after `decide`, and its score goes into the ledger with the row.
 Results depend on the records and their order, and never on the size of a batch.
 """
 
@@ -16,10 +17,12 @@ from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from csarf import modelfile
+from csarf.engine.join.recent import SEEN
 from csarf.engine.layout import UNLABELLED, Records
+from csarf.errors import InputError
 from csarf.forest.catalog import name_of
 from csarf.forest.model import Model
 from csarf.profiles.replica import Replica
@@ -28,6 +31,8 @@ from csarf.quality.grades import Grades, SavedGrades
 from csarf.quality.metrics import Quality
 from csarf_service.config import Config
 from csarf_service.core.batch import Batch
+from csarf_service.core.challenger.roster import Roster, first_roster
+from csarf_service.core.challenger.stage import Challenger, ChallengerReport, SavedChallenger
 from csarf_service.core.compatibility import adopt
 from csarf_service.core.counts import Counts, Traffic
 from csarf_service.core.decide import Decider, SavedCap
@@ -52,6 +57,7 @@ from csarf_service.core.messages import Erasure, Outputs, Partition, Record
 from csarf_service.core.recent import RecentIds
 from csarf_service.core.rule_tallies import RuleTallies, Tally
 from csarf_service.core.score import ModelSnapshot, Predictions, Scorer
+from csarf_service.core.shadows import SHADOW, blank_shadows
 from csarf_service.core.steps import Steps
 
 
@@ -64,7 +70,8 @@ class Pipeline:
         self._replica = replica
         self.config, self.counts = config, Counts(Traffic(config.fields))
         self.decoder = Decoder(config.fields, config.label_sources)
-        self._scorer, self._decider = Scorer(config.fields), Decider(config, saved_cap)
+        self._scorer = Scorer(config.fields, config.ignored_by(config.model))
+        self._decider = Decider(config, saved_cap)
 
     def serve_records(self, model: ModelSnapshot, records: Sequence[Record]) -> Outputs:
         batch, _, dead_letters, _ = self._decode(records)
@@ -113,15 +120,23 @@ class SavedPipeline(Struct):
     rules: dict[int, Tally] = {}
     drift: bytes = b""
     forgotten: dict[int, float] = {}
+    roster: Roster = field(default_factory=Roster)
+    challenger: SavedChallenger | None = None
+    n_numbered: int = 0  # rows that have been entered in any comparison
+    recent_shadows: bytes = b""  # SHADOW, of each of the recent ids
 
 
 class Results(NamedTuple):
     scored: Batch  # without the transactions that were scored elsewhere
     grades: Records  # reversals too
+    shadows: Records | None = None  # SHADOW, of those scored
 
 
 class LearningPipeline(Pipeline):
-    """The whole picture. Under [labels] it needs a store, which is committed before each `save`."""
+    """The whole picture. Under [labels] it needs a store, which is committed before each `save`.
+
+    `saved` must have its models in the roles that the config gives them.
+    """
 
     def __init__(
         self,
@@ -130,8 +145,12 @@ class LearningPipeline(Pipeline):
         initial: Model | None = None,
         store: RowStore | None = None,
         profiles: Profiles | None = None,
+        initial_challenger: Model | None = None,
     ) -> None:
         super().__init__(config, saved_cap=saved.alert_cap if saved else None)
+        self.roster = saved.roster if saved else first_roster(config)
+        assert self.roster.champion == config.model.id
+        assert self.roster.challenger == (config.challenger and config.challenger.id)
         if saved:
             self.model = adopt(modelfile.from_bytes(saved.model), config, "The saved state")
         else:
@@ -144,7 +163,8 @@ class LearningPipeline(Pipeline):
         self.is_paused = saved.is_paused if saved else False
         self.merger = Merger(config.fields)
         self._grades = Grades(config.quality.recent, saved.grades if saved else None)
-        self._recent_ids = RecentIds(config, self.counts, saved.recent_ids if saved else b"")
+        seen, shadows = saved.recent_ids if saved else b"", _recent_shadows(config, saved)
+        self._recent_ids = RecentIds(config, self.counts, seen, shadows)
         self._saved_ledger = saved.ledger if saved else SavedLedger()
         self.rule_tallies = RuleTallies(saved.rules if saved else {}, bool(config.labels))
         self.drift = DriftMonitor(config, saved.drift if saved else b"")
@@ -157,6 +177,15 @@ class LearningPipeline(Pipeline):
             self.ledger = Ledger(config, self.counts, self._recent_ids, store, self._saved_ledger)
             if not self._saved_ledger.counts_ungraded:
                 self._grades.n_ungraded += self.ledger.count_unverified()
+        self._n_numbered = saved.n_numbered if saved else 0
+        self.challenger: Challenger | None = None
+        if config.challenger:
+            own = self._n_numbered, saved.challenger if saved else None, initial_challenger
+            self.challenger = Challenger(config, self.roster, self.ledger, *own)
+
+    @property
+    def models(self) -> list[Model]:
+        return [self.model, self.challenger.model] if self.challenger else [self.model]
 
     def process(self, records: Sequence[Record], unread: Set[Partition] = frozenset()) -> Outputs:
         """Records stay in `merger` while one of the `unread` partitions may hold earlier ones."""
@@ -174,6 +203,8 @@ class LearningPipeline(Pipeline):
         )
 
     def learn(self, batch: Batch) -> Iterator[Results]:
+        while self.challenger and self.challenger.is_catching_up:
+            self.challenger.catch_up()
         start = 0
         for at in np.flatnonzero(batch.is_label & (batch.labels == UNLABELLED)).tolist():
             yield from self._learn(batch.take(slice(start, at)))
@@ -193,7 +224,11 @@ class LearningPipeline(Pipeline):
             self._forgotten.add(erasure.digest, time)
         self._recent_ids.forget(keys)
         self._grades.forget(keys)
-        drop_examples(self.model, examples := as_examples(self.config.fields, rows.features))
+        if self.challenger:
+            self.challenger.forget(keys)
+        examples = as_examples(self.config.fields, rows.features)
+        for model in self.models:
+            drop_examples(model, examples)
         self.erased.append(Erased(erasure.request, Forgotten(rows.n_held, n_profiles), examples))
 
     def _learn(self, batch: Batch) -> Iterator[Results]:
@@ -205,19 +240,37 @@ class LearningPipeline(Pipeline):
                 self._recent_ids.forget(late)  # so that they pass for repeats, and aren't kept
         for steps in join.plan(batch):
             steps = enricher.enrich(steps) if enricher else steps
+            if self.is_paused:
+                steps = steps._replace(is_learned=np.zeros_like(steps.is_learned))
+            if self.challenger or len(self.roster.champions) > 1:
+                steps = self._with_shadows(steps)
             is_unscored = np.isnan(steps.transactions.served["score"])
             predictions = self._score_and_learn(steps)
             scored = self._decide(steps.transactions.where(is_unscored), predictions)
             steps = steps.with_served(is_unscored, scored)
+            shadows = None
+            if self.challenger:
+                steps = self.challenger.shadow(steps)
+                self.challenger.grade(steps)
+                assert steps.shadows is not None
+                shadows = steps.shadows[steps.is_serving][is_unscored]
             join.store(steps)
             self.rule_tallies.add(steps)
             self.drift.observe(first := steps.first_servings())
             decisions, counted = first.served["decision"], self.counts.served
             counted += np.bincount(decisions, minlength=len(counted))
-            yield Results(scored, self._grade(steps))
+            yield Results(scored, self._grade(steps), shadows)
 
     def reconfigure(self, config: Config) -> None:
-        adopt(self.model, config, "The model")
+        """Both models take it, or neither does."""
+        if self.challenger:
+            self.challenger.reconfigure(config)
+        try:
+            adopt(self.model, config, "The model")
+        except InputError:
+            if self.challenger:
+                self.challenger.reconfigure(self.config)
+            raise
         super().reconfigure(config)
 
     def snapshot(self) -> ModelSnapshot:
@@ -228,6 +281,9 @@ class LearningPipeline(Pipeline):
         return self._grades.quality(
             name, config.quality.beta, bool(config.fields.amount), config.prices
         )
+
+    def comparison(self) -> ChallengerReport | None:
+        return self.challenger.report(self.model) if self.challenger else None
 
     def save(self) -> SavedPipeline:
         return SavedPipeline(
@@ -241,11 +297,26 @@ class LearningPipeline(Pipeline):
             rules=self.rule_tallies.save(),
             drift=self.drift.save(),
             forgotten=self._forgotten.save(),
+            roster=self.roster,
+            challenger=self.challenger.save() if self.challenger else None,
+            n_numbered=self.challenger.n_numbered if self.challenger else self._n_numbered,
+            recent_shadows=self._recent_ids.save_shadows(),
         )
 
+    def _with_shadows(self, steps: Steps) -> Steps:
+        """A threshold is tuned on the model's own scores, though another may have served a row."""
+        shadows, served = blank_shadows(len(steps.labels)), steps.transactions.served
+        generations = np.where(
+            np.isnan(served["score"]), self.generation, served["model_generation"]
+        )
+        shadows["generation"][steps.is_serving] = generations
+        earlier = steps.earlier()
+        shadows[earlier] = (self.ledger or self._recent_ids).shadows_at(steps.positions[earlier])
+        shadows = shadows[steps.sources]
+        own_scores = self.roster.scores_of(self.roster.champion, steps.grades["score"], shadows)
+        return steps._replace(shadows=shadows, own_scores=own_scores)
+
     def _score_and_learn(self, steps: Steps) -> Predictions:
-        if self.is_paused:
-            steps = steps._replace(is_learned=np.zeros_like(steps.is_learned))
         model, counts, (warnings, drifts) = self.model, self.counts, self.model.forest.n_changes
         explain_above = self._decider.may_flag_above(steps.values)
         predictions = self._scorer.score_and_learn(model, self.generation, steps, explain_above)
@@ -262,3 +333,15 @@ class LearningPipeline(Pipeline):
         self.counts.graded += np.bincount(cells[~is_reversal], minlength=4)
         self.counts.regraded += int(np.count_nonzero(is_reversal))
         return grades
+
+
+def _recent_shadows(config: Config, saved: SavedPipeline | None) -> Records | None:
+    """Without a ledger, the recent ids keep them for as long as any may be needed."""
+    if config.labels:
+        return None
+    shadows = np.frombuffer(saved.recent_shadows if saved else b"", SHADOW)
+    if not config.challenger:
+        return shadows if shadows["model"].any() else None
+    if len(shadows) or not saved:
+        return shadows
+    return blank_shadows(len(saved.recent_ids) // SEEN.itemsize, saved.generation)

@@ -1,7 +1,7 @@
 """The score stage: what a model says of each transaction, before any decision."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import NamedTuple
 
 import numpy as np
@@ -38,8 +38,11 @@ class Scorer:
     Only a message's own numbers can be out of range, since profiles' counts and ages keep growing.
     """
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, ignored: Set[str] = frozenset()) -> None:
+        """A model never meets the `ignored` features, so its snapshots and files lack them too."""
         self._features, self._names = schema.kinds, schema.columns
+        self._used = [at for at, name in enumerate(self._names) if name not in ignored]
+        self._used_features = [self._features[at] for at in self._used]
         self._profiles = len(schema.features), len(schema.entities)
         self._buffer: RowBuffer | None = None
         self._numeric = schema.numeric
@@ -55,12 +58,13 @@ class Scorer:
         return Predictions(scores, n_learned, model.generation, out_of_range)
 
     def score_and_learn(
-        self, model: Model, generation: int, steps: Steps, explain_above: Floats
+        self, model: Model, generation: int, steps: Steps, explain_above: Floats | None
     ) -> Predictions:
         """One call of the engine does every step in order. Returns those that were to be scored."""
         is_unscored = np.isnan(steps.grades["score"])
         rows = np.flatnonzero((is_unscored & steps.is_serving) | steps.is_learned)
-        served, is_later = steps.grades["score"][rows], (is_unscored & ~steps.is_serving)[rows]
+        served = (steps.grades["score"] if steps.own_scores is None else steps.own_scores)[rows]
+        is_later = (is_unscored & ~steps.is_serving)[rows]
         served[is_later] = rows.searchsorted(steps.sources[rows[is_later]]) - np.flatnonzero(
             is_later
         )
@@ -68,11 +72,10 @@ class Scorer:
         is_class = labels[:, None] == [LEGIT, FRAUD]
         n_learned = model.view().n_learned + is_class.cumsum(axis=0) - is_class
         values = steps.values if len(rows) == len(steps.values) else steps.values[rows]
-        values = self._on_model_scale(values)
-        scores = model.test_then_train(
-            Rows(self._features, values), labels, served=served, explain_above=explain_above[rows]
-        )
-        scored = np.flatnonzero(np.isnan(served))
+        examples = self._without_ignored(self._on_model_scale(values))
+        above = None if explain_above is None else explain_above[rows]
+        scores = model.test_then_train(examples, labels, served=served, explain_above=above)
+        scored = np.flatnonzero((is_unscored & steps.is_serving)[rows])
         scores = scores.take(scored)
         out_of_range = {
             row: names
@@ -92,6 +95,11 @@ class Scorer:
             row: tuple(itertools.compress(self._numeric, is_outside[row]))
             for row in np.flatnonzero(is_outside.any(axis=1)).tolist()
         }
+
+    def _without_ignored(self, values: Floats) -> Rows:
+        if len(self._used) < len(self._features):
+            values = values.take(self._used, axis=1)
+        return Rows(self._used_features, values)
 
     def _on_model_scale(self, values: Floats) -> Floats:
         if self._profiles[1]:

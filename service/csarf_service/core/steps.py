@@ -11,7 +11,7 @@ from csarf.quality.grades import GRADE
 from csarf_service.config import Schema
 from csarf_service.core.batch import Batch, amounts_in
 
-_DECIDED = "served", "reasons", "rules", "out_of_range"
+_DECIDED = "served", "reasons", "rules", "out_of_range", "proposed"
 
 
 class Earlier(NamedTuple):
@@ -38,6 +38,9 @@ class Steps(NamedTuple):
     rules: Indices  # the code of the rule that decided each one's transaction
     label_changes: LabelChanges = NO_LABELS  # for the profiles, among the transactions
     ungraded_events: Records = np.zeros(0, UNGRADED_EVENT)
+    shadows: Records | None = None  # SHADOW, of each one's transaction
+    # What the model that learns gave each one's transaction, if another model may have served it.
+    own_scores: Floats | None = None
 
     @classmethod
     def of(cls, planned: Records, batch: Batch, schema: Schema, earlier: Earlier) -> "Steps":
@@ -90,6 +93,10 @@ class Steps(NamedTuple):
         rules = self.rules.copy()
         rules[self.is_serving] = transactions.served["rule"]
         return self._replace(transactions=transactions, grades=grades, rules=rules[self.sources])
+
+    def earlier(self) -> Indices:
+        """The steps whose transactions came before this batch of steps."""
+        return np.flatnonzero(~self.is_serving[self.sources])
 
     def graded(self) -> tuple[Records, Flags]:
         """The grades to add, and which of them are reversals."""

@@ -14,6 +14,7 @@ from csarf_service.core.ledger.store import THIN_ROW, NewRows
 from csarf_service.core.messages import Erasure, Record
 from csarf_service.core.pipeline import LearningPipeline, Pipeline
 from csarf_service.core.score import ModelSnapshot
+from csarf_service.core.shadows import blank_shadows
 
 _RECORDS = [Record("transactions", n, 0, 1.0, None, b'{"x": 1, "card": 1}') for n in range(2)]
 
@@ -64,6 +65,9 @@ class _EmptyStore:
 
     def read_entities(self, positions: Indices, keys: Keys) -> tuple[Floats, Digests]:
         return np.zeros(len(positions)), np.zeros((len(positions), 0), np.uint64)
+
+    def read_shadows(self, positions: Indices, keys: Keys) -> Records:
+        return blank_shadows(len(positions))
 
     def read_text(self, position: int) -> bytes:
         return b""

@@ -8,15 +8,16 @@ import numpy as np
 import polars as pl
 
 from csarf import tables
-from csarf.engine.layout import UNLABELLED, Flags, Labels
+from csarf.engine.layout import UNLABELLED, Flags, Labels, Records
 from csarf.errors import InputError
-from csarf.evaluation.run import Run, step_after
+from csarf.evaluation.run import SHADOWED, Run, Shadow, step_after
 from csarf.forest.catalog import name_of
 from csarf.tables.schedule import Schedule
 from csarf_service.config import Config
 from csarf_service.core.batch import Batch, amounts_in
 from csarf_service.core.counts import Counts
 from csarf_service.core.pipeline import LearningPipeline
+from csarf_service.core.shadows import NO_MODEL
 from csarf_service.offline.events import as_labels, events, on_all_cores, read_ahead
 from csarf_service.state.ledger_store import LedgerStore, Manifest
 
@@ -55,7 +56,7 @@ class _Player:
         # These grow in place, where joining a list of arrays would need twice the memory.
         self._scores, self._decisions, self._amounts = bytearray(), bytearray(), bytearray()
         self._keys, self._graded_keys, self._grades = bytearray(), bytearray(), bytearray()
-        self._rules = bytearray()
+        self._rules, self._shadowed = bytearray(), bytearray()
         self._rule_places = {rule.name: place for place, rule in enumerate(config.rules, 1)}
         self._drifts: list[int] = []
         self._n_blind, self._was_suspended, self._sample_share = 0, False, 1.0
@@ -63,7 +64,7 @@ class _Player:
     def play(self, batches: Iterable[tables.Batch]) -> Backtest:
         pipeline, config, schema = self._pipeline, self._config, self._config.fields
         schedule = Schedule() if config.labels else None
-        with on_all_cores(pipeline.model):
+        with on_all_cores(*pipeline.models):
             # A made id can't be one of the file's, whose ids have no spaces around them.
             for batch in read_ahead(events(schema, batches, " ", schedule)):
                 self._feed(batch)
@@ -94,6 +95,7 @@ class _Player:
             is_repeat=is_repeat,
             rule_decisions={rule.name: rule.decision for rule in config.rules},
             rules=np.frombuffer(self._rules, np.uint16) if config.rules else None,
+            shadow=self._shadow(),
         )
         troubles = self._n_blind, self._was_suspended, self._sample_share
         return Backtest(run, pipeline.counts, is_repeat, *troubles)
@@ -111,7 +113,7 @@ class _Player:
                 self._sample_share = min(self._sample_share, status.sample_share)
 
     def _learn(self, batch: Batch) -> None:
-        for scored, grades in self._pipeline.learn(batch):
+        for scored, grades, shadows in self._pipeline.learn(batch):
             if self._on_scored and scored.size:
                 self._on_scored(scored)
             self._scores += scored.served["score"].tobytes()
@@ -122,10 +124,18 @@ class _Player:
                 places, hits = np.zeros(scored.size, np.uint16), scored.served["rule"] != 0
                 places[hits] = [self._rule_places[name] for name in scored.rules[hits]]
                 self._rules += places.tobytes()
+            if shadows is not None:
+                self._shadowed += _as_shadowed(shadows).tobytes()
             self._keys += scored.keys.tobytes()
             self._n_blind += int(np.count_nonzero(scored.served["model_version"] == 0))
             self._graded_keys += grades["key"].tobytes()
             self._grades += grades["is_fraud"].tobytes()
+
+    def _shadow(self) -> Shadow | None:
+        if not (challenger := self._pipeline.challenger):
+            return None
+        name, rows = name_of(challenger.model.parameters), np.frombuffer(self._shadowed, SHADOWED)
+        return Shadow(challenger.id, self._config.model.id, name, rows)
 
     def _labels_by_row(self) -> tuple[Labels, Flags]:
         """An id's first row has the last label that the id was graded by."""
@@ -137,3 +147,12 @@ class _Player:
         rows = first_rows[distinct.searchsorted(graded)]
         labels[rows] = np.frombuffer(self._grades, np.int8)[::-1][latest]
         return labels, is_repeat
+
+
+def _as_shadowed(shadows: Records) -> Records:
+    rows = np.empty(len(shadows), SHADOWED)
+    rows["score"] = np.where(shadows["model"] == NO_MODEL, np.nan, shadows["score"])
+    rows["is_compared"] = shadows["number"] > 0
+    for name in ("decision", "champions_decision"):
+        rows[name] = shadows[name]
+    return rows

@@ -36,7 +36,7 @@ class Bootstrap(NamedTuple):
 def run_bootstrap(config: Config, history: History) -> Bootstrap:
     """The config's state folder must be empty."""
     with contextlib.closing(StateFolder(_for_history(config))) as state:
-        with on_all_cores(state.pipeline.model):
+        with on_all_cores(*state.pipeline.models):
             keys = _play(state, history)
         if ledger := state.pipeline.ledger:
             n_forgotten = ledger.end_history(keys)
@@ -50,8 +50,7 @@ def run_bootstrap(config: Config, history: History) -> Bootstrap:
 def _for_history(config: Config) -> Config:
     """Its decisions stopped no payment. An initial model may have learned these very rows."""
     labels = config.labels and config.labels.model_copy(update={"unverified": ()})
-    model = config.model.model_copy(update={"initial": None})
-    return config.model_copy(update={"labels": labels, "model": model})
+    return config.without_initial_models().model_copy(update={"labels": labels})
 
 
 def _play(state: StateFolder, history: History) -> Keys:
@@ -59,7 +58,7 @@ def _play(state: StateFolder, history: History) -> Keys:
     pipeline, keys, n_unsaved, now = state.pipeline, bytearray(), 0, time.time()
     for batch in _in_order(pipeline, history):
         # It arrives now, as a replay does, so that no date in the future moves the clock.
-        for scored, _ in pipeline.learn(batch._replace(arrivals=np.full(batch.size, now))):
+        for scored, *_ in pipeline.learn(batch._replace(arrivals=np.full(batch.size, now))):
             keys += scored.keys.tobytes()
         n_unsaved += batch.size
         if n_unsaved >= _SAVE_EVERY:

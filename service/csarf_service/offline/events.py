@@ -59,9 +59,11 @@ def read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
 
 
 @contextlib.contextmanager
-def on_all_cores(model: Model) -> Iterator[None]:
+def on_all_cores(*models: Model) -> Iterator[None]:
     """This changes no result."""
-    parameters = model.parameters
-    model.retune(replace(parameters, n_jobs=-1))
+    before = [model.parameters for model in models]
+    for model in models:
+        model.retune(replace(model.parameters, n_jobs=-1))
     yield
-    model.retune(parameters)
+    for model, parameters in zip(models, before, strict=True):
+        model.retune(parameters)

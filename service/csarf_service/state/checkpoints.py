@@ -14,7 +14,7 @@ from csarf_service.state.ledger_store import Manifest
 from csarf_service.state.profile_store import ProfileManifest
 from csarf_service.state.version1 import Checkpoint1
 
-CHECKPOINT = Format("checkpoint", b"CSARFCKP", version=4)
+CHECKPOINT = Format("checkpoint", b"CSARFCKP", version=5)
 
 log = logging.getLogger(__name__)
 
@@ -28,8 +28,8 @@ class Checkpoint(Struct):
     profiles: ProfileManifest | None = None
 
 
-# The defaults fill in what 2 and 3 lack.
-_KINDS = {1: Checkpoint1, 2: Checkpoint, 3: Checkpoint, 4: Checkpoint}
+# The defaults fill in what 2 to 4 lack.
+_KINDS = {1: Checkpoint1, 2: Checkpoint, 3: Checkpoint, 4: Checkpoint, 5: Checkpoint}
 
 
 class Checkpoints:

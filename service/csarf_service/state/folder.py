@@ -14,6 +14,7 @@ from csarf.errors import InputError
 from csarf.inputs.features import Rows
 from csarf.profiles.store import Profiles
 from csarf_service.config import Config, Labels
+from csarf_service.core.decide import is_warming_up
 from csarf_service.core.forget import Forgotten, drop_examples
 from csarf_service.core.messages import Positions
 from csarf_service.core.pipeline import LearningPipeline
@@ -23,6 +24,7 @@ from csarf_service.state.draft import refuse_unfinished
 from csarf_service.state.files import RESTORE
 from csarf_service.state.ledger_store import LedgerStore, Manifest
 from csarf_service.state.profile_store import ProfileStore
+from csarf_service.state.set_aside import SetAside
 from csarf_service.state.versions import Versions
 from csarf_service.waiting import WaitReason
 
@@ -57,6 +59,10 @@ class StateFolder:
         self._manifest = saved.ledger if saved else Manifest()
         self.forgotten: dict[str, Forgotten] = {}  # by request, once the files have followed
 
+        self._set_aside = SetAside(folder)
+        self._set_aside_paths = self._set_aside.paths_of(saved.pipeline.roster) if saved else set()
+        arranged = self._set_aside.arrange(saved.pipeline, config) if saved else None
+
         self._store: LedgerStore | None = None
         if config.labels:
             self._ledger_folder.mkdir(exist_ok=True)
@@ -71,17 +77,32 @@ class StateFolder:
         path = None if saved else config.model.initial
         initial = modelfile.load(path) if path else None
         profiles = self._profile_store.profiles if self._profile_store else None
+        is_new = not (arranged and arranged.saved.challenger)
+        path = config.challenger.initial if config.challenger and is_new else None
         self.pipeline = LearningPipeline(
-            config, saved.pipeline if saved else None, initial, self._store, profiles
+            config,
+            arranged.saved if arranged else None,
+            initial,
+            self._store,
+            profiles,
+            initial_challenger=modelfile.load(path) if path else None,
         )
+        if arranged:
+            self._set_aside.write(arranged.leaving)
+            for note in arranged.notes:
+                log.warning("%s", note)
+            is_promoted = saved and self.pipeline.generation > saved.pipeline.generation
+            if is_promoted and is_warming_up(*self.pipeline.model.view().n_learned):
+                log.warning("The new champion is still warming up, so don't trust its decisions.")
         if initial and profiles is not None:
             log.warning(
                 "model.initial brings no profiles, so every entity is new to it. "
                 "`csarf bootstrap` makes the two together."
             )
         # Both kept checkpoints must do without version 1's database, and hold a new secret, which
-        # REST may use before the broker is reached.
-        if saved is not latest or (profiles is not None and not self._profile_manifest):
+        # REST may use before the broker is reached. The same goes for the models' new roles.
+        has_new_secret = profiles is not None and not self._profile_manifest
+        if saved is not latest or has_new_secret or (arranged and arranged.notes):
             for _ in range(2):
                 with contextlib.suppress(WaitReason):
                     self.save(self.positions)
@@ -95,7 +116,8 @@ class StateFolder:
         examples = Rows(erased[0].examples.features, np.vstack([e.examples.values for e in erased]))
         if len(examples.values):
             with writing("a model version"):
-                Versions(self._folder).rewrite(lambda model: drop_examples(model, examples))
+                for models in (Versions(self._folder), self._set_aside):
+                    models.rewrite(lambda model: drop_examples(model, examples))
         if self._profile_store:  # its changelog has every state of each profile
             self._profile_store.start_over(self._profile_store.profiles)
         for _ in range(2):  # both kept checkpoints
@@ -122,9 +144,11 @@ class StateFolder:
             self._checkpoints.write(saved)
             before = self._listed_files()
             self._manifest, self._profile_manifest = manifest, profiles
+            self._set_aside_paths = self._set_aside.paths_of(self.pipeline.roster)
             self._number, self.positions = saved.number, positions
             # 3. What neither this checkpoint nor the one before it needs can go.
-            found = {*self._ledger_folder.glob("*"), *self._profile_folder.glob("*")}
+            folders = self._ledger_folder, self._profile_folder, self._set_aside.folder
+            found = {path for folder in folders for path in folder.glob("*")}
             unneeded = list(found - before - self._listed_files())
             if self._number > self._opened_number + 1:  # so neither is of version 1
                 unneeded += self._folder.glob(f"{version1.DATABASE}*")
@@ -159,7 +183,7 @@ class StateFolder:
     def _listed_files(self) -> set[Path]:
         profiles = self._profile_manifest.names if self._profile_manifest else ()
         paths = {self._ledger_folder / name for name in self._manifest.names}
-        return paths | {self._profile_folder / name for name in profiles}
+        return paths | {self._profile_folder / name for name in profiles} | self._set_aside_paths
 
 
 @contextlib.contextmanager

@@ -15,6 +15,7 @@ from csarf.engine.profiles.stream import Digests
 from csarf.inputs.features import Feature
 from csarf.modelfile.envelope import sync_folder
 from csarf_service.core.ledger.store import THIN_ROW, NewRows
+from csarf_service.core.shadows import blank_shadows
 from csarf_service.state.files import AppendOnlyFile, SavedFile
 from csarf_service.state.segment import SavedSegment, Segment
 
@@ -101,6 +102,14 @@ class LedgerStore:
             times[is_own], digests[is_own, : segment.n_entities] = rows["ts"], rows["digests"]
         return times, digests
 
+    def read_shadows(self, positions: Indices, keys: Keys) -> Records:
+        shadows = blank_shadows(len(positions))
+        for segment, is_own, rows in self._read_rows(positions, keys):
+            if segment.has_shadows:
+                shadows[is_own] = rows["shadow"]
+            shadows["generation"][is_own] = rows["model_generation"]
+        return shadows
+
     def read_text(self, position: int) -> bytes:
         (owner,), (number,) = self._locate(np.array([position]))
         segment: Segment = self._segments[owner]
@@ -186,9 +195,11 @@ class LedgerStore:
 
     def _append(self, features: Sequence[Feature], rows: NewRows) -> None:
         last, n_entities = self._segments[-1] if self._segments else None, rows.digests.shape[1]
-        is_open = last and last.has_rules and last.n_rows < self._segment_rows
+        has_shadows = rows.shadows is not None and bool(rows.shadows["model"].any())
+        fits = last and last.has_rules and (last.has_shadows or not has_shadows)
+        is_open = last and fits and last.n_rows < self._segment_rows
         if not (last and is_open and (last.features, last.n_entities) == (features, n_entities)):
-            blank = SavedSegment.blank(self._number(), features, n_entities)
+            blank = SavedSegment.blank(self._number(), features, n_entities, has_shadows)
             self._segments.append(Segment(self._folder, blank))
         self._segments[-1].append(rows)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -9,6 +10,7 @@ from msgspec import Struct
 from csarf.engine.layout import Flags, Floats, Indices, Records
 from csarf.inputs.features import Feature
 from csarf_service.core.ledger.store import THIN_ROW, NewRows
+from csarf_service.core.shadows import SHADOW
 from csarf_service.state.files import AppendOnlyFile, SavedFile
 
 _ROW = [*THIN_ROW.descr, ("text_at", "<i8"), ("text_bytes", "<u4"), ("features_at", "<i4")]
@@ -21,12 +23,15 @@ class SavedSegment(Struct):
     files: list[SavedFile]
     n_entities: int = 0
     has_rules: bool = False
+    has_shadows: bool = False
 
     @classmethod
-    def blank(cls, number: int, features: Sequence[Feature], n_entities: int) -> "SavedSegment":
+    def blank(
+        cls, number: int, features: Sequence[Feature], n_entities: int, has_shadows: bool
+    ) -> "SavedSegment":
         files = [SavedFile(f"{number:09}.{kind}") for kind in ("rows", "text", "features")]
         layout = [(str(name), is_category) for name, is_category in features]
-        return cls(layout, files, n_entities, has_rules=True)
+        return cls(layout, files, n_entities, has_rules=True, has_shadows=has_shadows)
 
 
 class Segment:
@@ -35,7 +40,10 @@ class Segment:
         self.files = [AppendOnlyFile(folder, file) for file in saved.files]
         self._rows, self._text, self._values = self.files
         self.n_entities, self.has_rules = saved.n_entities, saved.has_rules
-        self._full_row = np.dtype(fields := [*_ROW, ("digests", "<u8", (self.n_entities,))])
+        self.has_shadows = saved.has_shadows
+        fields: list[Any] = [*_ROW, ("digests", "<u8", (self.n_entities,))]
+        fields += [("shadow", SHADOW.descr)] if self.has_shadows else []
+        self._full_row = np.dtype(fields)
         self._row = np.dtype([f for f in fields if self.has_rules or f[0] not in _SINCE_VERSION_4])
         self._keyed = np.dtype([("key", "<u8"), ("values", "<f8", (len(self.features),))])
 
@@ -52,9 +60,11 @@ class Segment:
         return self._values.size // self._keyed.itemsize
 
     def append(self, new: NewRows) -> None:
-        rows, digests, texts, has_features, features = new
+        rows, digests, texts, has_features, features, shadows = new
         stored, keyed = np.empty(len(rows), self._row), np.empty(len(features), self._keyed)
         stored["digests"] = digests
+        if self.has_shadows:
+            stored["shadow"] = np.zeros(1, SHADOW) if shadows is None else shadows
         for name in THIN_ROW.names or ():
             stored[name] = rows[name]
         lengths = np.fromiter(map(len, texts), np.int64, len(texts))
@@ -93,7 +103,8 @@ class Segment:
                 text = self._text.read(int(rows["text_at"][0]), int(ends[-1]))
                 texts = list(map(text.__getitem__, map(slice, starts.tolist(), ends.tolist())))
                 features = self.read_features(rows[flags], self.features)
-                yield NewRows(rows, rows["digests"], texts, flags, features)
+                shadows = rows["shadow"] if self.has_shadows else None
+                yield NewRows(rows, rows["digests"], texts, flags, features, shadows)
 
     def find_entity(self, digest: np.uint64) -> Iterator[Records]:
         """Some at a time, and perhaps none."""
@@ -109,7 +120,7 @@ class Segment:
 
     def commit(self) -> SavedSegment:
         files = [file.commit() for file in self.files]
-        return SavedSegment(self._layout, files, self.n_entities, self.has_rules)
+        return SavedSegment(self._layout, files, self.n_entities, self.has_rules, self.has_shadows)
 
     def _gather(self, numbers: Indices) -> Records:
         stored = self._rows.gather(self._row, numbers)

@@ -1,7 +1,7 @@
 """Earlier models, kept by the hour and by the day so that wrong labels can be undone."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -60,20 +60,24 @@ class Versions:
             cut_short.unlink()
 
     def rewrite(self, edit: Callable[[Model], bool]) -> None:
-        """Those that `edit` says it has changed. A damaged one can't be edited, so it goes."""
-        for cut_short in self._folder.glob("*.partial"):
-            cut_short.unlink()
-        for path in map(self._path, self.kept()):
-            try:
-                model = modelfile.from_bytes(path.read_bytes())
-            except InputError:
-                path.unlink()
-                continue
-            if edit(model):
-                write_atomically(path, modelfile.to_bytes(model))
+        rewrite_models(self._folder, map(self._path, self.kept()), edit)
 
     def _path(self, version: Version) -> Path:
         return self._folder / f"{version.saved_at.strftime(_TIME)}-{version.name}.csarf"
+
+
+def rewrite_models(folder: Path, paths: Iterable[Path], edit: Callable[[Model], bool]) -> None:
+    """Those that `edit` says it has changed. A damaged one can't be edited, so it goes."""
+    for cut_short in folder.glob("*.partial"):
+        cut_short.unlink()
+    for path in paths:
+        try:
+            model = modelfile.from_bytes(path.read_bytes())
+        except InputError:
+            path.unlink()
+            continue
+        if edit(model):
+            write_atomically(path, modelfile.to_bytes(model))
 
 
 def _worth_keeping(versions: list[Version]) -> set[Version]:

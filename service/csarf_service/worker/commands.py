@@ -21,6 +21,10 @@ class ExportModel(NamedTuple):
     known_etag: str | None
 
 
+class ExportChallenger(NamedTuple):
+    pass
+
+
 class ListVersions(NamedTuple):
     pass
 
@@ -67,6 +71,7 @@ Command = (
     | EmptySpool
     | FindErasure
     | ExportModel
+    | ExportChallenger
     | ListVersions
     | RollBack
     | SetPaused

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from csarf.forest.summary import summarize
 from csarf.profiles.changes import Cursor, Page
 from csarf_service.config import Config
+from csarf_service.core.challenger.stage import Challenger
 from csarf_service.core.ledger.lookup import list_alerts, look_up
 from csarf_service.kafka.registry import Registry
 from csarf_service.kafka.source import KafkaSource
@@ -48,6 +49,8 @@ class LearnerJob:
         self._checkpointed_at, self._has_saved = time.time(), False
         self._n_jumps_told = self._n_outliers_told = 0
         self._viewed: object = None
+        if (challenger := self._pipeline.challenger) and challenger.is_catching_up:
+            log.info("Kafka waits while %r learns what the ledger keeps.", challenger.id)
 
     @classmethod
     def on_kafka(cls, start: Start, on_progress: Callable[[], None] = lambda: None) -> "LearnerJob":
@@ -63,6 +66,9 @@ class LearnerJob:
         self._publisher.keep_up()
         if time.monotonic() >= self._checkpoint_due or self._pipeline.erased:
             self._checkpoint()
+        if (challenger := self._pipeline.challenger) and challenger.is_catching_up:
+            self._catch_up(challenger)
+            return
         self._state.require_room()
         records = self._source.read(self._pipeline.merger.held())
         self._publisher.send(self._pipeline.process(records, self._source.unread))
@@ -96,12 +102,13 @@ class LearnerJob:
 
     def new_view(self) -> ModelView | None:
         pipeline = self._pipeline
-        progress = pipeline.counts.consumed, pipeline.generation
+        caught_up_to = pipeline.challenger and pipeline.challenger.next_position
+        progress = pipeline.counts.consumed, pipeline.generation, caught_up_to
         if progress == self._viewed:
             return None
         self._viewed = progress
         rules = pipeline.rule_tallies.of(rule.name for rule in pipeline.config.rules)
-        records = pipeline.quality(), rules, pipeline.drift.report()
+        records = pipeline.quality(), rules, pipeline.drift.report(), pipeline.comparison()
         return ModelView(pipeline.snapshot(), summarize(pipeline.model), *records)
 
     def status(self, wait_reason: WaitReason | None) -> Status:
@@ -118,6 +125,15 @@ class LearnerJob:
             self._publisher.finish()
             self._checkpoint()
             self._source.close()
+
+    def _catch_up(self, challenger: Challenger) -> None:
+        """A little in each step, so that reports, commands and checkpoints go on."""
+        challenger.catch_up()
+        self._has_saved = False
+        if not challenger.is_catching_up:
+            n_learned = sum(challenger.model.view().n_learned)
+            log.info("%r has learned the ledger's %d examples.", challenger.id, n_learned)
+            self._checkpoint_due = 0.0
 
     def _checkpoint(self) -> None:
         positions = self._source.positions(self._pipeline.merger.held())

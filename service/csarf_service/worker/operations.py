@@ -16,7 +16,14 @@ from csarf_service.state.cache import Export
 from csarf_service.state.folder import writing
 from csarf_service.state.versions import Version, Versions
 from csarf_service.waiting import WaitReason
-from csarf_service.worker.commands import Command, ExportModel, ListVersions, RollBack, SetPaused
+from csarf_service.worker.commands import (
+    Command,
+    ExportChallenger,
+    ExportModel,
+    ListVersions,
+    RollBack,
+    SetPaused,
+)
 
 log = logging.getLogger(__name__)
 
@@ -37,8 +44,13 @@ class Operations:
         match command:
             case ExportModel(known_etag):
                 return self._exported(known_etag)
+            case ExportChallenger():
+                if not self._pipeline.challenger:
+                    raise InputError("There is no [challenger] in the config.")
+                return modelfile.to_bytes(self._pipeline.challenger.model)
             case ListVersions():
-                return self._versions.kept()
+                id_in = self._pipeline.roster.id_in
+                return [(version, id_in(version.generation)) for version in self._versions.kept()]
             case RollBack(name):
                 return self._roll_back(self._find(name))
             case _:
@@ -95,6 +107,12 @@ class Operations:
             found, fault = [v for v in kept if v.name == name], "There is no such version. Name one"
         if not found:
             raise InputError(f"{fault} of those that `csarf model list` shows.")
+        roster = self._pipeline.roster
+        if (owner := roster.id_in(found[-1].generation)) != roster.champion:
+            whose = f"{owner!r}. Promote that model first" if owner else "one that has been deleted"
+            raise InputError(
+                f"That version isn't of the champion, {roster.champion!r}, but of {whose}."
+            )
         return found[-1]
 
     def _roll_back(self, version: Version) -> Version:
@@ -107,6 +125,12 @@ class Operations:
         log.warning(
             "Rolled back to version %s, as generation %d.", version.name, self._pipeline.generation
         )
+        if challenger := self._pipeline.challenger:
+            log.warning(
+                "The challenger %r keeps what it has learned. If that includes wrong labels, "
+                "correct them and give it a new id.",
+                challenger.id,
+            )
         return version
 
     def _change(self, **changes: object) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from csarf.forest.summary import Summary
 from csarf.profiles.store import Profiles
 from csarf.quality.metrics import Quality
+from csarf_service.core.challenger.stage import ChallengerReport
 from csarf_service.core.counts import Counts
 from csarf_service.core.drift import DriftReport
 from csarf_service.core.ledger.ledger import LedgerStatus
@@ -23,6 +24,7 @@ class ModelView(NamedTuple):
     quality: dict[str, Quality] | None  # by window; a scorer has none
     rules: dict[str, Tally] | None = None  # by name; likewise
     drift: DriftReport | None = None
+    challenger: ChallengerReport | None = None
 
 
 class LearnerStatus(NamedTuple):

@@ -30,7 +30,7 @@ def client_of(cluster, tmp_path):
         settings = config(kafka={"bootstrap_servers": cluster.address}, **sections)
         core = unbroken(settings, payments(n))
         tallies = core.rule_tallies.of(rule.name for rule in settings.rules)
-        records = core.quality(), tallies, core.drift.report()
+        records = core.quality(), tallies, core.drift.report(), core.comparison()
         view = ModelView(core.snapshot(), summarize(core.model), *records)
         status = Status(core.counts, {}, Losses(), None, LearnerStatus(time.time(), False, None))
         worker = SimpleNamespace(

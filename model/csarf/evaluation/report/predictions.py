@@ -37,6 +37,9 @@ def write_predictions(
             }
             if run.rules is not None:
                 columns["rule"] = rule_names.gather(run.rules[rows])
+            if run.shadow:
+                scores = run.shadow.rows["score"][rows]
+                columns["challenger_score"] = pl.Series(scores, nan_to_null=True)
             pl.DataFrame(columns).write_csv(file, include_header=start == 0)
             start = stop
 

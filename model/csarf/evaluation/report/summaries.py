@@ -7,6 +7,7 @@ from typing import NamedTuple
 from csarf.evaluation.assessment import Assessment, fraud_figures
 from csarf.evaluation.intervals import Interval
 from csarf.evaluation.report.figures import UNDEFINED, fraction, percent
+from csarf.quality.paired import Comparison
 
 _FEW_FRAUDS = 100
 _LONG_RUN = 2.5
@@ -22,6 +23,13 @@ _FIGURES = {
     "g_mean": "G-mean",
     "roc_auc": "ROC AUC",
     "money_recall": "Share of money caught",
+}
+_VERDICTS = {
+    "ahead": "The challenger is ahead, beyond noise",
+    "behind": "The challenger is behind, beyond noise",
+    "within_noise": "The two are within noise of each other",
+    "too_few_frauds": "The frauds are too few, or on too few entities, to tell the two apart",
+    "too_many_ungraded": "Too many alerts have no label for a fair comparison",
 }
 
 
@@ -46,6 +54,15 @@ class Summary(NamedTuple):
 def summaries(assessments: Sequence[Assessment], is_wide: bool) -> Iterator[Summary]:
     """Unless `is_wide`, some columns are left out so that the tables fit a terminal."""
     first = assessments[0]
+    if first.comparison:
+        note = (
+            f"Over the {first.comparison.champion.graded:,} graded rows that both scored once "
+            "warmed up. Each has its own decisions here, without rules or a cap. All other "
+            "figures are of what the champion would have served."
+        )
+        if not first.knows_entities:
+            note += " With no column of cards, the interval may be too narrow."
+        yield Summary("Champion and challenger", note, [_comparison(first, first.comparison)])
     note = "A baseline raises as many alerts as the model, among the rows with a label."
     if "amount" not in first.baselines:
         note += " Name an amount column to compare with sorting by amount."
@@ -82,6 +99,34 @@ def printable(text: str) -> str:
     """
     shown = text if len(text) <= _LONGEST_NAME else f"{text[:_LONGEST_NAME]}..."
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in shown)
+
+
+def _comparison(assessment: Assessment, comparison: Comparison) -> TextTable:
+    shadow, sides = assessment.run.shadow, (comparison.champion, comparison.challenger)
+    assert shadow
+    figures = list(map(fraud_figures, sides))
+    lines = {
+        title.format(beta=sides[0].beta or 1): [side[name] for side in figures]
+        for name, title in _FIGURES.items()
+        if name in figures[0]
+    }
+    if assessment.run.prices:
+        lines["Savings"] = [side.money.savings if side.money else None for side in sides]
+    rows = [["Id", shadow.champion_id, shadow.id, ""], ["Model", *(s.model for s in sides), ""]]
+    for title, (old, new) in lines.items():
+        change = UNDEFINED if old is None or new is None else f"{new - old:+.4f}"
+        rows.append([title, fraction(old), fraction(new), change])
+    before, after = (side.confusion.tp + side.confusion.fp for side in sides)
+    rows.append(["Alerts", f"{before:,}", f"{after:,}", f"{after - before:+,}"])
+    text = _VERDICTS[comparison.verdict]
+    if comparison.lead_interval:
+        low, high = comparison.lead_interval
+        text += (
+            f": the difference in average precision is {comparison.lead:+.4f} "
+            f"(95% interval {low:+.4f} to {high:+.4f})"
+        )
+    header = ["", "Champion", "Challenger", "Difference"]
+    return TextTable(assessment.run.name, header, rows, [Finding(f"{text}.", False)])
 
 
 def _baselines(assessment: Assessment) -> TextTable:

@@ -7,7 +7,7 @@ from prometheus_client import Metric
 from prometheus_client.registry import Collector
 
 from csarf_service.api.backend import Backend
-from csarf_service.api.metrics import drift, learning, processes, rules, serving
+from csarf_service.api.metrics import challenger, drift, learning, processes, rules, serving
 from csarf_service.api.metrics.families import counter, gauge
 from csarf_service.worker.report import ScorerStatus
 
@@ -29,6 +29,7 @@ class ServiceCollector(Collector):
             yield counter("refused_models", "Models that were damaged or didn't fit.", n_refused)
         elif view:
             yield from learning.collect(view, status.counts, status.job)
+            yield from challenger.collect(view.challenger)
             n_evicted = status.profiles.n_evicted if status.profiles else 0
             yield counter("evicted_entities", "Profiles dropped to make room.", n_evicted)
         yield from processes.collect(status.pid)

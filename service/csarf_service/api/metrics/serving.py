@@ -32,7 +32,7 @@ def collect(backend: Backend, report: Report) -> Iterator[Metric]:
 def _model(view: ModelView) -> Iterator[Metric]:
     snapshot, generation = view.model
     yield gauge("model_version", "Examples that the model has learned.", sum(snapshot.n_learned))
-    yield gauge("model_generation", "Rollbacks so far.", generation)
+    yield gauge("model_generation", "Rollbacks and promotions so far.", generation)
     yield gauge("warming_up", "1 until it has seen enough.", is_warming_up(*snapshot.n_learned))
 
 

@@ -33,13 +33,12 @@ def set_up(file: Path, path: Path, given: Mapping[str, Any]) -> Setup:
     labels = config.labels.model_copy(update={"unverified": ()}) if flag and config.labels else None
     changes = {
         "labels": labels,
-        "model": config.model.model_copy(update={"initial": None}),
         "state": config.state.model_copy(
             update={"dedupe_ids": MOST_RECENT_IDS if table.layout.id else 0}
         ),
     }
     check = partial(late_labels.check_coverage, file, flag=flag, labels=labels)
-    configs = [config.model_copy(update=changes)]
+    configs = [config.without_initial_models().model_copy(update=changes)]
     return Setup(table, configs, delay, check, is_from_config=True, warnings=warnings)
 
 
@@ -49,8 +48,9 @@ def _warnings(config: Config, flag: str | None) -> Iterator[str]:
             "The config expects late labels, and this run has each at once, which can flatter the "
             "model. Add --label-delay or --label-time."
         )
-    if config.model.initial:
-        yield "model.initial isn't used, since it may have learned these rows."
+    for model in config.models:
+        if model.initial:
+            yield f"{model.title}.initial isn't used, since it may have learned these rows."
 
 
 def _refuse_contradictions(config: Config, path: Path, given: Mapping[str, Any]) -> None:

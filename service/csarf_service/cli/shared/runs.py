@@ -62,7 +62,8 @@ def without_delay(setup: Setup, late: Run) -> list[Run]:
     table = setup.table
     # Labels reach profiles through the ledger, so with entities it stays, with no delay.
     labels, delay = (LabelSettings(missing="ignore"), 0) if table.layout.entities else (None, None)
-    instant = [config.model_copy(update={"labels": labels}) for config in setup.configs]
+    changes = {"labels": labels, "challenger": None}
+    instant = [config.model_copy(update=changes) for config in setup.configs]
     backtests = _run(
         instant, table, lambda: delayed(_relabelled(table.batches(), late.labels), delay)
     )

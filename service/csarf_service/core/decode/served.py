@@ -49,6 +49,7 @@ class _Served(Struct, gc=False):
     rule: Annotated[str, Meta(max_length=MAX_ID_LENGTH)] | UnsetType = UNSET
     capped: bool | UnsetType = UNSET
     out_of_range: tuple[str, ...] | UnsetType = UNSET
+    proposed: Decision | UnsetType = UNSET  # the model's own, if a rule or the cap changed it
 
 
 _DECODER = msgspec.json.Decoder(_Served)
@@ -59,8 +60,8 @@ def encode_served(schema: Schema, batch: Batch) -> list[bytes]:
     records, n_numeric, n_own = [], len(schema.numeric), len(schema.features)
     own = batch.values[:, :n_own]
     columns = batch.ids, batch.times, batch.labels, own, batch.categories, batch.served
-    remarks = batch.reasons, batch.rules, batch.out_of_range
-    for id_, time, label, values, texts, served, reasons, rule, out_of_range in zip(
+    remarks = batch.reasons, batch.rules, batch.out_of_range, batch.proposed
+    for id_, time, label, values, texts, served, reasons, rule, out_of_range, proposed in zip(
         *(column.tolist() for column in (*columns, *remarks)), strict=True
     ):
         score, ts, version, generation, decision, warming_up, _, capped = served
@@ -74,6 +75,8 @@ def encode_served(schema: Schema, batch: Batch) -> list[bytes]:
         record.texts = {name: shown(text) for name, _, text in known}
         if rule or capped or out_of_range:
             record.rule, record.capped, record.out_of_range = rule or UNSET, capped, out_of_range
+        if proposed != decision:
+            record.proposed = DECISIONS[proposed]
         records.append(record)
     if schema.entities:
         entities, features = schema.entities, batch.values[:, n_own:]
@@ -114,6 +117,9 @@ def decode_served(
             bool(r.capped),
         )
         for r, arrived in zip(records, arrivals, strict=True)
+    ]
+    batch.proposed[:] = [
+        DECISIONS.index(r.proposed or ("review" if r.capped else r.decision)) for r in records
     ]
     batch.reasons[:] = np.fromiter((record.reasons for record in records), object, len(records))
     batch.rules[:] = [record.rule or None for record in records]

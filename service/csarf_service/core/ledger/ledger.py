@@ -14,11 +14,11 @@ from csarf.engine import clock
 from csarf.engine.join import entries, limits, matching
 from csarf.engine.join.coverage import Coverage, SavedCoverage, is_frauds_only
 from csarf.engine.join.entries import BLOCK, EARLY, ENTRY, GONE, MATURED, WAITING, Entries
-from csarf.engine.join.index import Keys, build_index
+from csarf.engine.join.index import Keys, build_index, find
 from csarf.engine.join.limits import Eviction
 from csarf.engine.join.matching import Expiry, LabelOutcome
 from csarf.engine.join.steps import LABEL_EVENT, MOST_STEPS, STEP, UNGRADED_EVENT
-from csarf.engine.layout import UNLABELLED, Floats, Records
+from csarf.engine.layout import UNLABELLED, Floats, Indices, Records
 from csarf.engine.profiles.stream import Digests
 from csarf_service.config import Config
 from csarf_service.config.values import DAY
@@ -30,6 +30,7 @@ from csarf_service.core.ledger.label_changes import label_changes
 from csarf_service.core.ledger.sources import Sources
 from csarf_service.core.ledger.store import NEXT_PART, THIN_ROW, NewRows, Remarks, RowStore
 from csarf_service.core.recent import RecentIds
+from csarf_service.core.shadows import blank_shadows
 from csarf_service.core.steps import Earlier, Steps
 
 _MOST_CATEGORIES, _LEAST_FOR_A_FEATURE = 200_000, 1000
@@ -186,10 +187,25 @@ class Ledger:
         kept = rows[has_features[at]]
         digests = np.zeros((len(new), len(self.schema.entities)), np.uint64)
         digests[at] = batch.digests[rows]
+        shadows = None
+        if steps.shadows is not None:
+            shadows = blank_shadows(len(new))
+            shadows[at] = steps.shadows[added]
         self.rows_on_disk.append(
-            NewRows(thin, digests, texts.tolist(), has_features, batch.values[kept])
+            NewRows(thin, digests, texts.tolist(), has_features, batch.values[kept], shadows)
         )
         self._note_categories(batch, kept)
+
+    def shadows_at(self, positions: Indices) -> Records:
+        return self.rows_on_disk.read_shadows(positions, self.entries.rows["key"][positions])
+
+    def stored_positions(self, keys: Keys) -> Indices:
+        """Of rows that were stored before the steps in hand, even if those have dropped them."""
+        rows, n_stored = self.entries.rows, self.rows_on_disk.n_rows
+        positions = np.array([find(rows, self.entries.slots, key) for key in keys], np.int64)
+        for at in np.flatnonzero(positions >= n_stored).tolist():  # its id has just come again
+            positions[at] = np.flatnonzero(rows["key"][:n_stored] == keys[at])[-1]
+        return positions
 
     def erase(self, keys: Keys) -> ErasedRows:
         """With those that have left, and are still on disk."""

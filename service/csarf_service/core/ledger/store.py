@@ -26,6 +26,7 @@ class NewRows(NamedTuple):
     texts: Sequence[bytes]
     has_features: Flags
     features: Floats  # a row for each that has them
+    shadows: Records | None = None  # SHADOW
 
 
 class RowStore(Protocol):
@@ -47,6 +48,9 @@ class RowStore(Protocol):
 
     def read_entities(self, positions: Indices, keys: Keys) -> tuple[Floats, Digests]:
         """Each one's time as served, and the digests of the entities that it had then."""
+
+    def read_shadows(self, positions: Indices, keys: Keys) -> Records:
+        """Blank for a row that has none, but for the generation that served it."""
 
     def read_text(self, position: int) -> bytes: ...
 

@@ -1,6 +1,7 @@
 // Starts each part of the page, and says whether what it shows is current.
 
 import { getDrift, getModel, getOpenApi, getQuality, getRules, getService } from "./api.js";
+import { showChallenger } from "./challenger.js";
 import { byId, setNote, setText } from "./dom.js";
 import { showModel, showQuality } from "./figures.js";
 import { buildForm, hasForm } from "./form.js";
@@ -67,7 +68,11 @@ async function refreshService() {
 }
 
 async function refreshFigures() {
-  if (!service.is_scorer) showQuality(await getQuality());
+  if (!service.is_scorer) {
+    const quality = await getQuality();
+    showQuality(quality);
+    showChallenger(quality);
+  }
   model = await getModel();
   showModel(model);
 }
