@@ -11,7 +11,7 @@ from csarf.engine.join.index import Keys
 from csarf.engine.layout import Floats, Record
 from csarf.engine.profiles import overlay
 from csarf.engine.profiles.overlay import PENDING, Overlay
-from csarf.engine.profiles.stream import NO_LABELS, Transactions
+from csarf.engine.profiles.stream import NO_LABELS, Transactions, enter_again
 from csarf.engine.profiles.table import PROFILE
 from csarf.profiles.changes import RECENT_KEYS, ChangeFeed, Page
 from csarf.profiles.digests import Digester
@@ -54,9 +54,7 @@ class Replica:
             if page.lacks_keys:
                 pending["may_be_merged"] = True
             if len(keys):
-                kept = pending.compress(~np.isin(pending["key"], keys))
-                pending[: len(kept)], self._n_pending = kept, len(kept)
-                self._overlay.seen[keys % RECENT_KEYS] = keys
+                self._drop_merged(keys, theirs["now"])
             self.feed.add_keys(keys, page.lacks_keys)
 
             self._follow(theirs)
@@ -66,14 +64,25 @@ class Replica:
                 self.has_forgotten |= bool(np.isneginf(rows["last"]).any())
                 overlay.enter_pending(profiles.stream, pending[: self._n_pending])
 
+    def _drop_merged(self, keys: Keys, their_now: float) -> None:
+        """Those that lead a jump stay until the learner follows it, as our clock may be first."""
+        pending = self._overlay.pending[: self._n_pending]
+        pending["is_merged"] |= np.isin(pending["key"], keys)
+        leads = (pending["time"] > their_now + DAY) & (abs(pending["entered"] - their_now) <= DAY)
+        kept = pending.compress(~pending["is_merged"] | leads)
+        pending[: len(kept)], self._n_pending = kept, len(kept)
+        self._overlay.seen[keys % RECENT_KEYS] = keys
+
     def _follow(self, theirs: Record) -> None:
         """The learner's clock, if it is ahead, or if ours is young and may have begun wrong."""
         (ours,), notes = self.profiles.stream.clock, self.profiles.stream.provisional
         if theirs["now"] > ours["now"] or ours["n_followed"] < QUORUM <= theirs["n_followed"]:
             for name in ("now", "n_followed", "followed"):
                 ours[name] = theirs[name]
-            # The learner has moved these to their own times, or will never need to.
-            notes["digest"][notes["time"] <= theirs["now"] + DAY] = 0
+            # The learner has moved those that it has to their own times, or will never need to.
+            is_pending = np.isin(notes["time"], self._overlay.pending["time"][: self._n_pending])
+            notes["digest"][(notes["time"] <= theirs["now"] + DAY) & ~is_pending] = 0
+            enter_again(self.profiles.stream)
 
     def _drop_oldest(self, n_needed: int) -> None:
         """They stay in the profiles, until a page without them overwrites those."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from csarf.engine.join.index import Keys
 from csarf.engine.layout import Flags, Floats, Indices, Records
-from csarf.engine.profiles.stream import Digests
+from csarf.engine.profiles.stream import Digests, enter_again
 from csarf.forest.model import Model
 from csarf.profiles.changes import Cursor
 from csarf.profiles.replica import Replica
@@ -41,6 +41,7 @@ def compile_replica() -> None:
     model = ModelSnapshot(Model(config.model.parameters).snapshot(), 0)
     Pipeline(config, replica).serve_records(model, _RECORDS)
     replica.apply(replica.feed.page(Cursor(), 1))
+    enter_again(replica.profiles.stream)
 
 
 def _config(labels: dict[str, object] | None = None, entities: list[str] | None = None) -> Config:

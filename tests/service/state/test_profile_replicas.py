@@ -259,3 +259,33 @@ def test_a_damaged_cache_is_dropped_and_made_again(tmp_path, cached, name, harm)
     cache.save()
     ProfileCache(tmp_path, replica := new_replica(cached.config))
     assert rows_by_digest(replica.profiles) == rows_by_digest(cached.profiles)
+
+
+@pytest.mark.parametrize("is_chain", [False, True])
+@pytest.mark.parametrize("seed", range(6))
+def test_a_server_counts_its_own_across_a_jump_whichever_clock_follows_first(
+    tmp_path, seed, is_chain
+):
+    learner, rng = Learner(tmp_path), random.Random(seed)
+    learner.take([payment(f"old-{n}", START - 400 * DAY + n, card=card(1)) for n in range(100)])
+    servers = started(learner, is_chain)
+    counts = []
+    for number in range(80):
+        counts.append(servers[1].count(payment(number, START + number, card=card(2))))
+        if rng.random() < 0.3 and learner.topic:
+            learner.merge(rng.randint(1, 2 * seed + 1))
+        for server in servers if rng.random() < 0.3 else ():
+            server.fetch()
+    assert counts == list(range(80))
+    assert_converges(learner, servers)
+
+
+def test_a_server_counts_its_own_when_other_traffic_makes_the_clock_jump(tmp_path):
+    learner = Learner(tmp_path)
+    learner.take([payment(f"old-{n}", START - 400 * DAY + n, card=card(1)) for n in range(100)])
+    server, _ = started(learner, is_chain=False)
+    assert [server.count(payment(n, START + n, card=card(2))) for n in range(3)] == [0, 1, 2]
+    learner.take([payment(f"new-{n}", START + n, card=card(1)) for n in range(60)])
+    server.fetch()
+    assert server.count(payment(3, START + 60, card=card(2))) == 3
+    assert_converges(learner, [server])

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from csarf.engine.clock import DAY
 from csarf.engine.jit import kernel
 from csarf.engine.layout import Floats, Records
+from csarf.engine.profiles import sums
 from csarf.engine.profiles.stream import (
     LabelChanges,
     Stream,
@@ -16,7 +17,7 @@ from csarf.engine.profiles.stream import (
     play,
     trusted_time,
 )
-from csarf.engine.profiles.table import MISSING, find
+from csarf.engine.profiles.table import MISSING, find, is_forgotten
 
 # One for each entity of a transaction.
 PENDING = np.dtype(
@@ -27,6 +28,7 @@ PENDING = np.dtype(
         ("time", "f8"),  # later than `entered`, if it came ahead of the clock
         ("amount", "f8"),
         ("may_be_merged", "?"),  # word of that may have been missed
+        ("is_merged", "?"),  # but at the learner's clock, which has yet to follow a jump
         ("is_lost", "?"),  # with the row that was just overwritten
     ],
     align=True,
@@ -60,7 +62,8 @@ def serve(
         for digest in rows.digests[row]:
             if digest and rows.enters[row]:
                 own = overlay.pending[n_pending]
-                own.key, own.digest, own.may_be_merged = keys[row], digest, False
+                own.key, own.digest = keys[row], digest
+                own.may_be_merged = own.is_merged = False
                 own.entered, own.amount = entered[row], abs(rows.amounts[row])
                 own.time = np.fmax(entered[row], trusted_time(rows, row))
                 n_pending += 1
@@ -74,9 +77,18 @@ def enter_pending(stream: Stream, pending: Records) -> None:
     for own in pending:  # all are judged before any enters, or one would hide those tied with it
         position = find(table, own.digest)
         own.is_lost = position != MISSING and table.versions[position] == table.header[0].version
-        if own.is_lost and own.may_be_merged:
+        if own.is_lost and own.may_be_merged and not own.is_merged:
             own.is_lost = own.entered > table.rows[position].last
     for own in pending:
-        if own.is_lost:
-            time = own.time if own.time <= now + DAY else own.entered
-            enter(table, find(table, own.digest), own.digest, time, own.amount, now)
+        if not own.is_lost:
+            continue
+        position, is_believed = find(table, own.digest), own.time <= now + DAY
+        if not own.is_merged:
+            time = own.time if is_believed else own.entered
+            enter(table, position, own.digest, time, own.amount, now)
+        elif is_believed and not is_forgotten(table, position):
+            profile = table.rows[position]
+            sums.add_transaction(profile, own.time, own.amount, 1.0)
+            sums.add_transaction(profile, own.entered, own.amount, -1.0)
+            if profile.first == own.entered:
+                profile.first = own.time

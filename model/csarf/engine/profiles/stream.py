@@ -167,11 +167,11 @@ def _vote(stream: Stream, time: float) -> None:
     target, _ = vote(clock, time)
     if not math.isnan(target):
         jump(stream.clock, target)
-        _enter_again(stream)
+        enter_again(stream)
 
 
-@outlined
-def _enter_again(stream: Stream) -> None:
+@kernel
+def enter_again(stream: Stream) -> None:
     """The clock has jumped, so those that led the way move to their own times."""
     table, clock = stream.table, stream.clock[0]
     for number in range(clock.n_votes, clock.n_votes + VOTERS):
