@@ -24,6 +24,7 @@ JOBS = ["csarf", "demo"]
 INTERVALS = {"$__rate_interval": "5m", "$__interval": "1s"}
 SECTIONS = {
     "schema": SCHEMA | {"entities": ["country"]},
+    "challenger": {"n_models": 3},
     "labels": {"missing": "ignore"},
     "costs": {"review": 5, "false_block": 40},
     "[rules]": {"name": "large", "when": "amount > 400", "decision": "review"},
@@ -131,8 +132,8 @@ def numbers(prometheus, job, query, is_instant=False):
 @pytest.mark.parametrize("panel", PANELS, ids=lambda panel: panel["title"])
 def test_every_query_of_a_panel_returns_data(prometheus, panel, job):
     assert panel["targets"]
-    if job == "demo" and panel["title"].startswith("Rule "):
-        pytest.skip("The demo has no rules.")
+    if job == "demo" and panel["title"].startswith(("Rule ", "Challenger")):
+        pytest.skip("The demo has no rules, and no challenger.")
     for target in panel["targets"]:
         assert numbers(prometheus, job, target["expr"], target["instant"]), target["expr"]
 

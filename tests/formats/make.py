@@ -30,6 +30,7 @@ from tests.formats.stream import (
     PROBES,
     START,
     WITH_A_CARD,
+    challenged,
     config_of,
     probe,
     record,
@@ -91,7 +92,10 @@ def write_state(folder, name):
         recorded["lookups"] = [found[3], next(row for row in found if row["reasons"]), found[199]]
         recorded["lookups"].append(next(row for row in found if row["rule"]))
     # Probing changes the ledger, but nothing is committed after this.
-    return recorded | {"scores": probe(pipeline, 200)}
+    recorded["scores"] = probe(pipeline, 200)
+    if not (pipeline.challenger and pipeline.comparison().windows["all"].champion.graded):
+        sys.exit('Nothing was compared. Add a [challenger] with initial = "csarf-global.csarf".')
+    return recorded | {"challenger": challenged(pipeline)}
 
 
 def write_scorers_files(folder):

@@ -63,6 +63,17 @@ def stored(pipeline, id_):
     return msgspec.to_builtins(look_up(pipeline.ledger, id_))
 
 
+def challenged(pipeline):
+    """The comparison, and then again once t197 has its label and all that waited has matured."""
+    if not pipeline.challenger:
+        return None
+    before = pipeline.comparison()._asdict()
+    pipeline.process([record("payments", 200, PROBES[1] | {"payment": "t197", "verdict": "fraud"})])
+    pipeline.process([record("payments", 330, PROBES[0] | {"payment": "later"})])
+    scores = [pipeline.challenger.model.score_dict(x)[0] for x in PROBES]
+    return msgspec.to_builtins([before, pipeline.comparison()._asdict(), scores])
+
+
 def probe(pipeline, minute):
     """The probes' records on the scores topic."""
     records = [record("payments", minute, x | {"payment": f"p{n}"}) for n, x in enumerate(PROBES)]

@@ -31,6 +31,7 @@ from tests.formats.stream import (
     PROBES,
     START,
     WITH_A_CARD,
+    challenged,
     config_of,
     probe,
     record,
@@ -128,6 +129,7 @@ def test_a_checkpoint_is_opened_whole(folder, recorded, name):
     assert_holds(after, before)
     assert_holds(msgspec.to_builtins(state.pipeline.quality()), recorded[name]["quality"])
     assert_holds(probe(state.pipeline, 200), recorded[name]["scores"])
+    assert_holds(challenged(state.pipeline), recorded[name].get("challenger"))
 
 
 def test_remembered_ids_still_tell_a_retry_from_a_first_label(folder):
@@ -313,8 +315,9 @@ def test_a_commit_of_format_2_is_read():
 def test_a_full_config_means_what_it_did(folder):
     written = tomllib.loads((folder / "csarf.toml").read_text())
     written["labels"] |= {"maturity": 7200, "keep": 14_400}
-    for section, key in [("state", "directory"), ("model", "initial")]:
-        written[section][key] = str(folder / written[section][key])
+    for section, key in [("state", "directory"), ("model", "initial"), ("challenger", "initial")]:
+        if section in written:
+            written[section][key] = str(folder / written[section][key])
 
     def as_text(value):
         return value.get_secret_value() if isinstance(value, SecretStr) else str(value)

@@ -100,12 +100,13 @@ def compare(champion: Quality, challenger: Quality, counts: PairedCounts) -> Com
 
 
 def _margin(counts: Indices) -> float:
-    counts = counts[counts.any(axis=(1, 2, 3))]
-    legit, frauds = counts[:, 0, LEGIT].sum(axis=1), counts[:, 0, FRAUD].sum(axis=1)
+    sizes = counts[:, 0].sum(axis=-1)
+    is_used = sizes.any(axis=1)
+    legit, frauds = sizes[is_used, LEGIT], sizes[is_used, FRAUD]
     if min(frauds.sum(), legit.sum()) < FEWEST_FRAUDS or (frauds > 0).sum() < _FEWEST_GROUPS:
         return math.nan
-    champion, challenger = _average_precision(counts.sum(axis=0) - counts).T
-    variance = (len(counts) - 1) * (challenger - champion).var()
+    champion, challenger = (_without_each(counts[:, model])[is_used] for model in range(2))
+    variance = (len(frauds) - 1) * (challenger - champion).var()
     # Where a few groups hold most of the frauds, the variance rests on those few.
     n_effective = frauds.sum() ** 2 / (frauds.astype(np.float64) ** 2).sum()
     # No group can show a difference that hasn't happened yet, so allow for one more fraud's.
@@ -113,10 +114,13 @@ def _margin(counts: Indices) -> float:
     return float(special.stdtrit(max(n_effective - 1, 1), 0.975) * math.sqrt(variance))
 
 
-def _average_precision(counts: Indices) -> Floats:
-    """The last two axes are the class, and the bin from the highest score down."""
-    frauds = counts[..., FRAUD, :]
-    caught, alerts = frauds.cumsum(axis=-1), counts.sum(axis=-2).cumsum(axis=-1)
+def _without_each(counts: Indices) -> Floats:
+    """One model's average precision without each group. Bins run from the highest score down."""
+    levels = np.flatnonzero(counts[:, FRAUD].any(axis=0))  # only these add to it
+    own = counts[:, FRAUD, levels], counts[:, LEGIT].cumsum(axis=-1)[:, levels]
+    frauds, false = (part.sum(axis=0) - part for part in own)
+    caught = frauds.cumsum(axis=-1)
+    alerts = caught + false
     return np.asarray((frauds * (caught / alerts.clip(min=1))).sum(axis=-1) / caught[..., -1])
 
 

@@ -58,6 +58,7 @@ def ending(settings, sent, sizes):
         "scores": msgspec.json.encode(scores),
         "dead letters": letters,
         "quality": pipeline.quality(),
+        "comparison": pipeline.comparison(),
         "counts": {name: np.asarray(count).tolist() for name, count in counts.items()},
         "histograms": [histogram.counts.tolist() for histogram in histograms],
         "saved": saved,
