@@ -77,7 +77,7 @@ def test_a_challenger_shadows_survives_kill_9_and_is_promoted(tmp_path, topics, 
     with chromium() as browser, tab(browser, service.url) as page:
         visit(page)
         card = page.get_by_role("region", name="Is the challenger better?")
-        expect(card).to_contain_text("Behind, beyond noise")
+        expect(card).to_contain_text("Ranks fraud worse, beyond noise")
         sides = [after["all"][side]["average_precision"] for side in ("champion", "challenger")]
         cells = card.get_by_role("row", name="Average precision").get_by_role("cell")
         expect(cells).to_have_text([f"{figure:.3f}" for figure in sides])

@@ -57,6 +57,7 @@ def test_the_table_and_the_report_say_which_is_ahead(backtest, tmp_path):
     for text in (" ".join(out.split()), (tmp_path / "report.html").read_text()):
         assert "Champion and challenger" in text
         assert "The challenger is behind, beyond noise" in text
+        assert "Its decisions differ: it raises" in text
 
 
 def test_a_bootstrap_leaves_both_models_with_the_backtests_figures(backtest, csarf, tmp_path):

@@ -11,6 +11,7 @@ from csarf.quality.paired import Comparison
 
 _FEW_FRAUDS = 100
 _LONG_RUN = 2.5
+_NOTABLE_RATIO = 1.5
 _LONGEST_NAME = 60
 _RIVALS = {"chance": "chance", "amount": "sorting by amount"}
 _FIGURES = {
@@ -125,8 +126,14 @@ def _comparison(assessment: Assessment, comparison: Comparison) -> TextTable:
             f": the difference in average precision is {comparison.lead:+.4f} "
             f"(95% interval {low:+.4f} to {high:+.4f})"
         )
+    findings = [Finding(f"{text}.", False)]
+    if max(before, after) > _NOTABLE_RATIO * min(before, after):
+        text = f"it raises {after:,} alerts to the champion's {before:,}"
+        findings.append(
+            Finding(f"That is of the ranking alone. Its decisions differ: {text}.", False)
+        )
     header = ["", "Champion", "Challenger", "Difference"]
-    return TextTable(assessment.run.name, header, rows, [Finding(f"{text}.", False)])
+    return TextTable(assessment.run.name, header, rows, findings)
 
 
 def _baselines(assessment: Assessment) -> TextTable:

@@ -5,16 +5,17 @@ import { FIGURES } from "./figures.js";
 import { count, fraction, list, percent, plural } from "./format.js";
 
 const VERDICTS = {
-  ahead: ["Ahead, beyond noise", "good"],
-  behind: ["Behind, beyond noise", "bad"],
-  within_noise: ["Within noise"],
+  ahead: ["Ranks fraud better, beyond noise", "good"],
+  behind: ["Ranks fraud worse, beyond noise", "bad"],
+  within_noise: ["Ranking is within noise"],
   too_few_frauds: ["Too few frauds to say"],
   too_many_ungraded: ["Too many alerts without a label"],
 };
+const NOTABLE_RATIO = 1.5;
 const ROWS = [
   { name: "Average precision", read: (quality) => quality.average_precision, format: fraction },
   ...FIGURES,
-  { name: "Alerts", read: ({ confusion }) => confusion.tp + confusion.fp, format: count },
+  { name: "Alerts", read: alerts, format: count },
 ];
 const SAVINGS = { name: "Savings", read: ({ money }) => money?.savings ?? null, format: percent };
 
@@ -44,12 +45,19 @@ function stage({ rows_to_catch_up: rowsLeft, warming_up: isWarmingUp }) {
   return isWarmingUp ? ["Warming up"] : null;
 }
 
-function summary({ rows_to_catch_up: rowsLeft }, { champion, lead, lead_interval: interval }) {
+function summary({ rows_to_catch_up: rowsLeft }, { champion, challenger, lead, lead_interval: interval }) {
   if (rowsLeft) return `It has ${plural(rowsLeft, "row")} of the ledger to go. Kafka waits until then.`;
   if (!champion.graded) return "No transaction that both scored, once warmed up, is graded yet.";
   if (lead === null) return "None of the transactions that both scored has been a fraud.";
   const range = interval ? `, with a 95% interval of ${interval.map(signed).join(" to ")}` : "";
-  return `Its lead in average precision is ${signed(lead)}${range}.`;
+  const [before, after] = [champion, challenger].map(alerts);
+  const differs = Math.max(before, after) > NOTABLE_RATIO * Math.min(before, after);
+  const caution = ` Its decisions differ: it raises ${plural(after, "alert")} to the champion's ${count(before)}.`;
+  return `Its lead in average precision is ${signed(lead)}${range}.${differs ? caution : ""}`;
+}
+
+function alerts({ confusion }) {
+  return confusion.tp + confusion.fp;
 }
 
 function note({ clustered_by: entities }, { graded, confusion }) {
