@@ -20,14 +20,20 @@ ON_A_SCORER = problem(404, "This is a scorer.")
 def router(backend: Backend) -> APIRouter:
     routes = APIRouter(prefix="/v1", tags=["model"])
 
-    @routes.get("/quality", dependencies=[Depends(only_on_learner(backend))], responses=ON_A_SCORER)
+    @routes.get(
+        "/quality",
+        dependencies=[Depends(only_on_learner(backend))],
+        responses=ON_A_SCORER,
+        response_model_exclude_unset=True,
+    )
     async def quality() -> models.QualityByWindow:
         """How good the decisions were, each graded as it was served before its label was known."""
-        view, challenger = backend.view, None
+        view = backend.view
+        quality = models.QualityByWindow.model_validate(view.quality)
         if view.challenger:
             parts = view.challenger._asdict()
-            challenger = models.ChallengerQuality(**parts.pop("windows"), **parts)
-        return models.QualityByWindow(**view.quality or {}, challenger=challenger)
+            quality.challenger = models.ChallengerQuality(**parts.pop("windows"), **parts)
+        return quality
 
     @routes.get("/model", responses=problem(503, "This scorer has no model yet."))
     async def model() -> models.ModelSummary:

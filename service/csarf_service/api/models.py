@@ -80,7 +80,7 @@ class ChallengerQuality(BaseModel):
 class QualityByWindow(BaseModel):
     recent: Quality = Field(description="The last `quality.recent` graded transactions.")
     all: Quality = Field(description="Every graded transaction, across restarts.")
-    challenger: ChallengerQuality | None = Field(description="Null without `[challenger]`.")
+    challenger: ChallengerQuality | None = Field(None, description="Only with `[challenger]`.")
 
 
 class ModelSummary(BaseModel):

@@ -62,16 +62,16 @@ def router(backend: Backend) -> APIRouter:
     @routes.get("/versions")
     async def versions() -> list[models.ModelVersion]:
         """The models that a rollback can go back to, the newest first."""
-        kept: list[tuple[Version, str | None]] = await backend.worker.ask(ListVersions())
+        kept: list[Version] = await backend.worker.ask(ListVersions())
         return [
             models.ModelVersion(
                 version=v.name,
                 saved_at=v.saved_at,
                 model_version=v.n_learned,
                 model_generation=v.generation,
-                model_id=id_,
+                model_id=v.model_id,
             )
-            for v, id_ in reversed(kept)
+            for v in reversed(kept)
         ]
 
     @routes.post(

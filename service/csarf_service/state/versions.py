@@ -22,6 +22,7 @@ class Version(NamedTuple):
     saved_at: datetime
     generation: int
     n_learned: int
+    model_id: str | None = None  # which the roster knows, and the file doesn't
 
     @property
     def name(self) -> str:

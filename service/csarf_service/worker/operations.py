@@ -50,7 +50,7 @@ class Operations:
                 return modelfile.to_bytes(self._pipeline.challenger.model)
             case ListVersions():
                 id_in = self._pipeline.roster.id_in
-                return [(version, id_in(version.generation)) for version in self._versions.kept()]
+                return [v._replace(model_id=id_in(v.generation)) for v in self._versions.kept()]
             case RollBack(name):
                 return self._roll_back(self._find(name))
             case _:

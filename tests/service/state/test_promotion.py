@@ -315,7 +315,7 @@ def test_a_rollback_takes_only_the_champions_own_versions_and_leaves_the_challen
     of_b = operations(state := start(twin, A))
     feed(state, 200, 100)
 
-    assert [(v.name, id_) for v, id_ in of_b.obey(ListVersions())] == [
+    assert [(v.name, v.model_id) for v in of_b.obey(ListVersions())] == [
         ("0-100", "a"),
         ("1-200", "b"),
     ]
