@@ -35,6 +35,11 @@ class RawSet(NamedTuple):
         read = pl.read_parquet if self.file.endswith(".parquet") else pl.read_csv
         return self.prepare(read(folder / self.file))
 
+    def is_graded(self, folder: Path, n_rows: int) -> Flags:
+        if self.graded:
+            return self.graded(folder / self.file)[:n_rows]
+        return np.arange(n_rows) >= n_rows // 2
+
 
 _HANDBOOK = "TRANSACTION_ID", "TX_DATETIME", "TX_AMOUNT", "TX_FRAUD", "CUSTOMER_ID", "TERMINAL_ID"
 SETS = {
@@ -88,10 +93,7 @@ def main() -> None:
 def compare(raw: RawSet, folder: Path, seeds: list[int]) -> list[str]:
     frame, columns = raw.read(folder), raw.columns
     labels = frame[columns.label].fill_null(UNLABELLED).to_numpy()
-    is_graded = np.arange(len(frame)) >= len(frame) // 2
-    if raw.graded:
-        is_graded = raw.graded(folder / raw.file)[: len(frame)]
-    is_graded = is_graded & (labels != UNLABELLED)
+    is_graded = raw.is_graded(folder, len(frame)) & (labels != UNLABELLED)
 
     def precision(scores: Any) -> float:
         return float(average_precision_score(labels[is_graded] == FRAUD, scores[is_graded]))

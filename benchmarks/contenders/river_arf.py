@@ -16,10 +16,14 @@ def run(stream: Stream) -> Run:
 
 
 def _test_then_train(stream: Stream) -> Run:
-    forest = ARFClassifier(
+    return dict_loop.run(new_forest(stream.n_features), stream)
+
+
+def new_forest(n_features: int) -> ARFClassifier:
+    return ARFClassifier(
         n_models=settings.TREES,
         # Given a share, River would count only the features present in the first row.
-        max_features=round(settings.FEATURE_SHARE * stream.n_features),
+        max_features=round(settings.FEATURE_SHARE * n_features),
         lambda_value=settings.POISSON_LAMBDA,
         grace_period=settings.GRACE_PERIOD,
         delta=settings.SPLIT_CONFIDENCE,
@@ -31,4 +35,3 @@ def _test_then_train(stream: Stream) -> Run:
         max_share_to_split=1.0,
         seed=settings.SEED,
     )
-    return dict_loop.run(forest, stream)

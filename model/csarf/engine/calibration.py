@@ -2,12 +2,13 @@
 
 The log-odds are the sum of the prior, a bias, a slope times the vote, one shift for each node on
 the row's path through each tree, one weight times each standardised numeric feature, and one
-weight for each category's value.
+weight for each category's value. A boosted model then mixes its booster's log-odds with these.
 """
 
 import math
 
 from csarf.engine.adagrad import step, steps
+from csarf.engine.boosted_trees import explain_trees, sum_trees
 from csarf.engine.categories import step_categories, sum_categories
 from csarf.engine.jit import inlined, kernel
 from csarf.engine.lanes import WIDTH, Lanes, load, spread, store, sum_of
@@ -32,6 +33,7 @@ from csarf.engine.layout import (
     Votes,
 )
 from csarf.engine.memory import on_stack
+from csarf.engine.mix import Boosting, learn_share, served_share
 from csarf.engine.paths import step_shifts, sum_shifts
 from csarf.engine.reasons import explain
 from csarf.engine.scaling import standardised, track_scales
@@ -48,6 +50,7 @@ _BLANK_LOG_ODDS = math.log(BLANK_SCORE / (1 - BLANK_SCORE))
 @kernel
 def calibrate(
     calibration: Calibration,
+    boosting: Boosting,
     members: Records,
     trees: Trees,
     columns: Columns,
@@ -64,7 +67,7 @@ def calibrate(
     The members' voting trees must still be those that voted. Unlabelled rows change nothing.
     """
     head, features, categories = calibration.head[0], calibration.features, calibration.categories
-    trail = on_stack(TRAIL)
+    trail, mix, has_booster = on_stack(TRAIL), boosting.mix[0], len(boosting.trees.roots) > 0
     for row in range(start, stop):
         x, label, ends = batch.values[row], batch.labels[row], votes.node[:, row]
         prior = math.log((head.weight[FRAUD] + 0.5) / (head.weight[LEGIT] + 0.5))
@@ -73,14 +76,25 @@ def calibrate(
         log_odds = prior + head.bias.value + head.slope.value * lift
         log_odds += _linear_term(features, columns, x) + sum_categories(categories, columns, x)
         log_odds += sum_shifts(trail, members, trees, ends)
-        probability = 1 / (1 + math.exp(-log_odds))
+        probability = mixed = 1 / (1 + math.exp(-log_odds))
+        boosted, share = prior, 0.0
+        if has_booster or not boosting.has_forest:
+            boosted = sum_trees(boosting.trees, x) if has_booster else prior
+            share = served_share(mix) if boosting.has_forest else 1.0
+            mixed = 1 / (1 + math.exp(-share * boosted - (1 - share) * log_odds))
         is_blank = head.weight[LEGIT] + head.weight[FRAUD] == 0
-        scores[row] = BLANK_SCORE if is_blank else probability
+        scores[row] = BLANK_SCORE if is_blank else mixed
         is_fraud[row] = scores[row] > head.threshold
         if len(reasons.above) and (is_fraud[row] or scores[row] > reasons.above[row]):
             shares = reasons.contributions[row]
             rest = explain(calibration, members, trees, columns, x, ends, lift, shares)
-            reasons.base[row] = _BLANK_LOG_ODDS if is_blank else prior + head.bias.value + rest
+            base = prior + head.bias.value + rest
+            if share:
+                for feature in range(len(shares)):
+                    shares[feature] *= 1 - share
+                roots = explain_trees(boosting.trees, x, share, shares) if has_booster else prior
+                base = (1 - share) * base + roots
+            reasons.base[row] = _BLANK_LOG_ODDS if is_blank else base
         if label == UNLABELLED:
             continue
 
@@ -98,10 +112,12 @@ def calibrate(
         if handling & REPEATED:
             continue
         served = batch.served[row]
+        if has_booster and not batch.is_correction[row]:  # whose row the booster may have seen
+            learn_share(mix, log_odds, boosted, label, weight, not math.isnan(served))
         if served < 0:
             served = scores[row + int(served)]
         if math.isnan(served) or served == BLANK_SCORE:  # which says nothing of the threshold
-            served = probability
+            served = mixed
         note_score(head, calibration.objective, served, label, weight, not handling & NO_FADING)
 
 

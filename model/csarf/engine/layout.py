@@ -175,6 +175,7 @@ class Batch(NamedTuple):
     is_minority: Flags  # such a row is never skipped
     handling: NDArray[np.uint8]
     cost_ratios: Floats  # what a missed fraud costs, in false alarms
+    is_correction: Flags  # it was learned before, with the other label
     served: Floats  # the score that a row was given earlier, or NaN if it is being given now
 
 

@@ -31,7 +31,8 @@ class CSARFClassifier(ForestClassifier):
         Number of recent labels that set the costs and say which class is the rarer.
     strategy
         `"calibrated"` gives a probability, and compares it with a threshold of its own, so the
-        larger probability isn't always `predict_one`. The paper's two give cost-adjusted votes:
+        larger probability isn't always `predict_one`. `"boosted"` mixes that with a LightGBM model
+        that it keeps refitting on a sample of the stream. The paper's two give cost-adjusted votes:
         `"global"` applies the costs to the forest's vote, and favours recall, and `"local"`
         applies them to each tree's, and favours F1.
     seed
@@ -42,10 +43,10 @@ class CSARFClassifier(ForestClassifier):
         For `"global"` and `"local"`, a fixed 2x2 matrix in place of the window's costs. It is
         indexed [predicted][actual], with fraud as 1.
     objective
-        What `"calibrated"` tunes its threshold for: `"f1"` of the fraud class (the default),
-        `"macro_f1"` or `"macro_recall"`.
+        What `"calibrated"` and `"boosted"` tune their threshold for: `"f1"` of the fraud class (the
+        default), `"macro_f1"` or `"macro_recall"`.
     threshold
-        A fixed threshold for `"calibrated"`, in place of an objective.
+        A fixed threshold for those two, in place of an objective.
     max_memory_mb
         Cap on the model's size. At the cap trees stop splitting, but leaves go on learning, and
         drifts still replace trees.
@@ -113,7 +114,7 @@ class CSARFClassifier(ForestClassifier):
 
     def explain_one(self, x: dict[Hashable, Any]) -> Explanation:
         """Each feature's contribution to the log-odds of `x`, and a base that all rows share."""
-        if self._model.parameters.strategy != "calibrated":
-            raise InputError('Only strategy="calibrated" explains its scores.')
+        if not self._model.parameters.is_calibrated:
+            raise InputError('Only strategy="calibrated" and "boosted" explain their scores.')
         rows = self._model.encode_for_scoring(x)
         return self._model.view().score(rows, explain_above=np.array([-1.0])).explanations[0]

@@ -70,7 +70,7 @@ class Run:
 
     @property
     def gives_probabilities(self) -> bool:
-        return self.model.parameters.strategy == "calibrated"
+        return self.model.parameters.is_calibrated
 
     def counted_rows(self) -> slice | Indices:
         """Those after the warm-up that aren't repeats, with or without a label."""

@@ -3,11 +3,20 @@
 from typing import Any
 
 from csarf.errors import InputError
-from csarf.forest.parameters import BASELINES, DEFAULT_STRATEGY, STRATEGIES, Parameters
+from csarf.forest.parameters import (
+    BASELINES,
+    BOOSTER_ALONE,
+    CALIBRATED,
+    DEFAULT_STRATEGY,
+    STRATEGIES,
+    Parameters,
+)
 
-_STRATEGIES = {f"csarf-{name}": name for name in STRATEGIES} | {name: name for name in BASELINES}
+_STRATEGIES = {f"csarf-{name}": name for name in STRATEGIES}
+_STRATEGIES |= {name: name for name in (*BASELINES, BOOSTER_ALONE)}
 
 NAMES = tuple(_STRATEGIES)
+CALIBRATED_NAMES = tuple(name for name in NAMES if _STRATEGIES[name] in CALIBRATED)
 DEFAULT_NAME = f"csarf-{DEFAULT_STRATEGY}"
 
 

@@ -12,6 +12,7 @@ from csarf.engine.ordering.state import MEMORY, STATE, Tables
 from csarf.engine.ordering.surges import SURGE_FROM
 from csarf.engine.threshold import FADE
 from csarf.forest.storage import new_batch
+from csarf.inputs.features import is_among
 
 MOST_KEPT = 8192  # in the sample, and in the queue
 _FIRST_ROOM = 512  # in the sample, which chance dry spells then seldom outgrow
@@ -64,6 +65,19 @@ class Interleaver:
             table[: len(rows), : rows.shape[1]] = rows
         state["n_sampled"], state["queue_start"], state["queue_stop"] = len(sample), 0, len(queue)
         self.tables = Tables(state, tables[0], tables[1], capacity)
+
+    def forget(self, rows: Floats) -> bool:
+        """Returns whether it had any of them."""
+        sample, queue = self.sample.copy(), self.queue
+        in_sample, in_queue = (is_among(kept[:, 1:], rows) for kept in (sample, queue))
+        if not (in_sample.any() or in_queue.any()):
+            return False
+        if in_sample.all():
+            sample, self.tables.state["n_offered"] = sample[:0], 0
+        else:  # others stand in, since the reservoir counts on its size
+            sample[in_sample] = np.resize(sample[~in_sample], sample[in_sample].shape)
+        self.fill(sample, queue[~in_queue], rows.shape[1])
+        return True
 
     def spans(self, batch: Batch) -> Iterator[tuple[int, int, Batch | None]]:
         """Runs of the batch's rows, each with the kept examples to learn after it."""

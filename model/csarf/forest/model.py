@@ -1,14 +1,15 @@
 """The model behind the estimators and the service: encoded rows in, scores out."""
 
 import itertools
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from csarf.boosting.booster import Booster
 from csarf.engine import vote
 from csarf.engine.jit import unchecked
-from csarf.engine.layout import FRAUD, LEGIT, UNLABELLED, Batch, Floats, Labels, Votes
+from csarf.engine.layout import FRAUD, LEGIT, UNLABELLED, Batch, Flags, Floats, Labels, Votes
 from csarf.errors import InputError
 from csarf.forest.interleaver import Interleaver
 from csarf.forest.parameters import Parameters
@@ -80,8 +81,11 @@ class Model:
         self.voting = new_voting(parameters, self.features.columns)
         self.ranges = Ranges(self.features.columns)
         self.interleaver: Interleaver | None = None
-        if isinstance(self.voting, CalibratedVoting):
+        if parameters.is_calibrated:
             self.interleaver = Interleaver(self.features.width, self.forest.reserved_bytes)
+        self.booster: Booster | None = None
+        if parameters.has_booster:
+            self.booster = Booster(self.features.columns, self.forest.sample_bytes, parameters.seed)
         # A view, because River's memory report counts an array that owns its data twice.
         self.window = aligned_zeros((parameters.window_size,), np.int8)
         self.class_counts = np.zeros((2, 2), dtype=np.int64)  # in the window, and ever
@@ -94,7 +98,8 @@ class Model:
 
     @property
     def n_bytes(self) -> int:
-        return self.forest.n_bytes + (self.interleaver.n_bytes if self.interleaver else 0)
+        kept = self.interleaver.n_bytes if self.interleaver else 0
+        return self.forest.n_bytes + kept + (self.booster.sample.n_bytes if self.booster else 0)
 
     def view(self) -> Snapshot:
         """The model as it stands. Valid only until it learns again."""
@@ -115,15 +120,19 @@ class Model:
         weights: Floats | None = None,
         served: Floats | None = None,
         explain_above: Floats | None = None,
+        is_correction: Flags | None = None,
     ) -> Scores:
         """Score each row and then learn it, unless it is UNLABELLED or weighs nothing.
 
         `served` holds the scores that rows were given earlier, by which the threshold is tuned.
-        In it, -3 stands for the score that this call gives three rows before.
+        In it, -3 stands for the score that this call gives three rows before. A correction is a
+        row that was learned before, with the other label.
         """
         weights = np.ones(len(labels)) if weights is None else weights
         served = np.full(len(labels), np.nan) if served is None else served
         labels = np.where(weights > 0, labels, np.int8(UNLABELLED))
+        if self.booster and (labels != UNLABELLED).any():
+            self.booster.prepare()
         arrivals = self.features.arrivals(rows, labels != UNLABELLED)
         if arrivals:
             self.check_room(list(itertools.chain(*arrivals.values())))
@@ -134,7 +143,9 @@ class Model:
             starts = sorted(
                 {*starts, *np.flatnonzero(labels != UNLABELLED)[: n_early + 1].tolist()}
             )
-        for start, stop in itertools.pairwise([*starts, len(labels)]):
+        if self.booster:  # new features leave its sample less room, which sets the next chunk
+            starts = sorted({*starts, *(row + 1 for row in arrivals)} - {len(labels)})
+        for start, stop in self._chunks(starts, labels):
             chunk, first = slice(start, stop), slice(start, start + 1)
             if start in arrivals:
                 # Making room may prune the trees, and a score comes from before any learning.
@@ -148,6 +159,8 @@ class Model:
                 out_of_range[start + row] = [self.features.all[at].name for at in columns]
             earlier = _resolved(served[chunk], scores.score[: start + (start in arrivals)], start)
             batch = new_batch(values, labels[chunk], weights[chunk], earlier)
+            if is_correction is not None:
+                batch.is_correction[:] = is_correction[chunk]
             output = ScoreBuffer.blank(batch, _part(explain_above, chunk))
             self._learn(batch, blank_votes(self.parameters.n_models, len(values)), output)
             scores.fill(start, output.scores(self.features))
@@ -180,9 +193,11 @@ class Model:
     def learn_dict(self, x: dict[Hashable, Any], label: int, weight: float) -> None:
         buffer = self._take_row_buffer()
         if weight > 0 and buffer.lay_out(x):
+            if self.booster:
+                self.booster.prepare()
             buffer.batch.labels[0], buffer.batch.weights[0] = label, weight
             self.ranges.learn_one(buffer.batch.values)
-            is_calibrated = isinstance(self.voting, CalibratedVoting)  # which learns from scores
+            is_calibrated = self.interleaver is not None  # and so learns from scores
             self._learn(buffer.batch, buffer.votes, buffer.output if is_calibrated else None)
         else:
             rows = encode_dict(x, self.features.is_category)
@@ -194,6 +209,7 @@ class Model:
         if parameters.max_memory_mb != self.parameters.max_memory_mb:
             self.forest.set_cap(parameters.max_memory_mb)
             self._resize_interleaver(self.features.width)
+            self._resize_sample()
         self.parameters, self.voting = parameters, self.voting.retuned(parameters)
 
     def check_room(self, features: list[Feature]) -> None:
@@ -205,6 +221,17 @@ class Model:
                 f"{len(together.all):,}. Pass categories as text, not as one feature each."
             )
         self.forest.check_room(together.columns)
+
+    def _chunks(self, starts: list[int], labels: Labels) -> Iterator[tuple[int, int]]:
+        """From each start to the next, and cut again after each row at which a booster is due."""
+        for start, end in itertools.pairwise([*starts, len(labels)]):
+            while start < end:
+                stop = end
+                if self.booster and (n_left := self.booster.n_until_due) < end - start:
+                    learned = start + np.flatnonzero(labels[start:end] != UNLABELLED)
+                    stop = int(learned[n_left - 1]) + 1 if len(learned) >= n_left else end
+                yield start, stop
+                start = stop
 
     def _cost_ratio(self) -> float:
         counts = self.class_counts
@@ -231,6 +258,11 @@ class Model:
         self.features = together
         self.forest.add_features(self.features.columns)
         self.voting = self.voting.widened(self.features.columns)
+        self._resize_sample()
+
+    def _resize_sample(self) -> None:
+        if self.booster:
+            self.booster.resize(self.features.columns, self.forest.sample_bytes)
 
     def _resize_interleaver(self, width: int) -> None:
         if self.interleaver:
@@ -256,6 +288,9 @@ class Model:
                 part = Batch._make(column[rows] for column in batch)._replace(served=served)
                 self._run(part, blank_votes(parameters.n_models, stop - start), output.part(rows))
             self._learn_kept(kept)
+        if self.booster and (trees := self.booster.learn(batch, output.score)):
+            assert isinstance(self.voting, CalibratedVoting)
+            self.voting = self.voting.with_trees(trees)
 
     def _learn_kept(self, kept: Batch | None) -> None:
         if kept:
@@ -263,6 +298,10 @@ class Model:
             self._run(kept, votes, ScoreBuffer.blank(kept, None))
 
     def _run(self, batch: Batch, votes: Votes, output: ScoreBuffer | None) -> None:
+        if output and not self.parameters.has_forest:
+            votes = self.forest.predict(batch.values, votes)  # bare roots, which stay so
+            self.voting.score(self.forest, batch, votes, (0, len(batch.labels)), output)
+            return
         for span in self.forest.test_then_train(batch, votes, self.parameters.n_jobs):
             if output:
                 self.voting.score(self.forest, batch, votes, span, output)

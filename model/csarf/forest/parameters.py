@@ -10,9 +10,12 @@ import numpy as np
 from csarf.errors import InputError
 from csarf.inputs.labels import Label, can_name_a_class, same
 
-STRATEGIES = ("global", "local", "calibrated")
+STRATEGIES = ("global", "local", "calibrated", "boosted")
 DEFAULT_STRATEGY = "calibrated"
 BASELINES = ("arf", "arf-re")  # the paper's other forests, which have classes of their own
+BOOSTER_ALONE = "lightgbm"  # the retraining job that a boosted model is measured against
+WITH_BOOSTER = ("boosted", BOOSTER_ALONE)
+CALIBRATED = ("calibrated", *WITH_BOOSTER)  # these give probabilities, and have a threshold
 OBJECTIVES = ("f1", "macro_f1", "macro_recall")
 MAX_MODELS = 1000
 MAX_LAMBDA = 100
@@ -67,6 +70,18 @@ class Parameters:
         return self.strategy in BASELINES
 
     @property
+    def is_calibrated(self) -> bool:
+        return self.strategy in CALIBRATED
+
+    @property
+    def has_booster(self) -> bool:
+        return self.strategy in WITH_BOOSTER
+
+    @property
+    def has_forest(self) -> bool:
+        return self.strategy != BOOSTER_ALONE
+
+    @property
     def fixed_cost_ratio(self) -> float | None:
         """What a missed fraud costs in false alarms, unless the class window says."""
         if self.strategy not in ("global", "local"):
@@ -89,12 +104,12 @@ class Parameters:
             raise InputError(f"{name} must be over 0 and at most {high:,}, got {value!r}.{advice}")
 
     def _check_strategy(self) -> None:
-        if self.strategy not in STRATEGIES + BASELINES:
+        if self.strategy not in (*STRATEGIES, *BASELINES, BOOSTER_ALONE):
             raise unknown_strategy(self.strategy)
         takers = {
             "costs": ("global", "local"),
-            "objective": ("calibrated",),
-            "threshold": ("calibrated",),
+            "objective": CALIBRATED,
+            "threshold": CALIBRATED,
             "window_size": STRATEGIES,
         }
         for name, strategies in takers.items():
@@ -103,7 +118,7 @@ class Parameters:
             if is_set and self.strategy not in strategies:
                 raise InputError(
                     f"{name} would be ignored by {self.strategy!r}. It needs the "
-                    f"{' or '.join(strategies)} strategy."
+                    f"{' or '.join(s for s in strategies if s in STRATEGIES)} strategy."
                 )
         if self.objective is not None and self.objective not in OBJECTIVES:
             raise InputError(f"objective must be one of {OBJECTIVES}, got {self.objective!r}.")

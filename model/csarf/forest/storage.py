@@ -41,6 +41,7 @@ def new_batch(values: Floats, labels: Labels, weights: Floats, served: Floats) -
         is_minority=np.zeros(len(labels), dtype=np.bool_),
         handling=np.zeros(len(labels), dtype=np.uint8),
         cost_ratios=np.empty(len(labels)),
+        is_correction=np.zeros(len(labels), dtype=np.bool_),
         served=np.ascontiguousarray(served, np.float64),
     )
 

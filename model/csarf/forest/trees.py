@@ -31,6 +31,7 @@ WARNING_DELTA, DRIFT_DELTA = 1e-4, 1e-5
 REPLACEABLE_SHARE = 0.3  # of the trees, in a surge of fraud; the others keep what they knew
 MEGABYTE = 1_000_000
 _RESERVED_SHARE = 1 / 16  # of a calibrated model's cap, for the examples that it keeps
+_SAMPLE_SHARE = 1 / 4  # of a boosted model's, for its booster's sample
 _ROWS_WORTH_THREADS = 256
 _OVERHEAD_BYTES = 40_000  # Python objects and small tables
 _BYTES_PER_FEATURE = 500  # its name, its entries in `Features`, and its calibration
@@ -77,7 +78,8 @@ class Forest(VotingTrees):
         members["voting_tree"] = range(0, 2 * n_models, 2)
         self.detectors: Records = aligned_zeros((n_models, 2), ADWIN)
         self._cap_mb, self._threads = parameters.max_memory_mb, TreeThreadPool(n_models)
-        self._is_calibrated = parameters.strategy == "calibrated"
+        self._is_calibrated = parameters.is_calibrated
+        self._sample_share = parameters.has_booster * _SAMPLE_SHARE
         self._fixed_bytes: int = (
             members.nbytes + self.detectors.nbytes + parameters.window_size + _OVERHEAD_BYTES
         )
@@ -102,13 +104,17 @@ class Forest(VotingTrees):
         return self._is_calibrated * _RESERVED_SHARE * self._cap_mb * MEGABYTE
 
     @property
+    def sample_bytes(self) -> float:
+        return self._sample_share * self._cap_mb * MEGABYTE
+
+    @property
     def n_changes(self) -> tuple[int, int]:
         """Warnings and drifts so far."""
         return int(self.members["n_warnings"].sum()), int(self.members["n_drifts"].sum())
 
     def max_leaves(self, columns: Columns) -> int:
         """The leaves that each tree may have. Background trees get the same room."""
-        reserved = int(self.reserved_bytes) + self._category_bytes(columns)
+        reserved = int(self.reserved_bytes + self.sample_bytes) + self._category_bytes(columns)
         leaves = self.leaves_within_cap(columns) - math.ceil(reserved / self._leaf_bytes(columns))
         return min(max(leaves, 1), 2**30)
 
@@ -122,7 +128,9 @@ class Forest(VotingTrees):
         least = (
             self._base_bytes(columns) + self._leaf_bytes(columns) + self._category_bytes(columns)
         )
-        least_mb = least / (1 - self._is_calibrated * _RESERVED_SHARE) / MEGABYTE
+        least_mb = (
+            least / (1 - self._is_calibrated * _RESERVED_SHARE - self._sample_share) / MEGABYTE
+        )
         if cap_mb < least_mb:
             raise InputError(
                 f"max_memory_mb={cap_mb} is too little for {self._n_models} trees on "

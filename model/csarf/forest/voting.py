@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from csarf.engine import threshold, vote
+from csarf.engine.boosted_trees import NO_TREES, BoostedTrees
 from csarf.engine.calibration import FIRST_SLOPE, calibrate
 from csarf.engine.jit import unchecked
 from csarf.engine.layout import (
@@ -24,6 +25,7 @@ from csarf.engine.layout import (
     Records,
     Votes,
 )
+from csarf.engine.mix import Boosting, new_mix
 from csarf.forest.explanation import Explanation
 from csarf.forest.parameters import Parameters
 from csarf.forest.storage import aligned_zeros
@@ -124,6 +126,7 @@ class CalibratedVoting(NamedTuple):
     """A probability, and a threshold tuned for an objective. It learns the labelled rows."""
 
     calibration: Calibration
+    boosting: Boosting
 
     @property
     def threshold(self) -> float:
@@ -140,14 +143,19 @@ class CalibratedVoting(NamedTuple):
         _combine(votes, batch.cost_ratios, False, *span, output.score, output.is_fraud)
         scores, is_fraud, reasons = output
         forest = voters.members, voters.trees, voters.columns
-        _calibrate(self.calibration, *forest, batch, votes, *span, scores, is_fraud, reasons)
+        calibration, boosting = self
+        _calibrate(calibration, boosting, *forest, batch, votes, *span, scores, is_fraud, reasons)
 
     def widened(self, columns: Columns) -> "CalibratedVoting":
         """A copy, with room for these columns."""
         old, (features, categories) = self.calibration, _blank_terms(columns)
         features[:, : old.features.shape[1]] = old.features
         categories[: len(old.categories)].view(np.uint8)[:] = old.categories.view(np.uint8)
-        return CalibratedVoting(Calibration(old.head.copy(), features, categories, old.objective))
+        calibration = Calibration(old.head.copy(), features, categories, old.objective)
+        return CalibratedVoting(calibration, self.boosting._replace(mix=self.boosting.mix.copy()))
+
+    def with_trees(self, trees: BoostedTrees) -> "CalibratedVoting":
+        return self._replace(boosting=self.boosting._replace(trees=trees))
 
     def retuned(self, parameters: Parameters) -> "CalibratedVoting":
         calibration = self.calibration._replace(objective=_objective(parameters))
@@ -155,18 +163,19 @@ class CalibratedVoting(NamedTuple):
             calibration.head["threshold"] = parameters.threshold
         elif calibration.objective != self.calibration.objective:
             threshold.retune(calibration)
-        return CalibratedVoting(calibration)
+        return self._replace(calibration=calibration)
 
 
 Voting = CostVoting | CalibratedVoting
 
 
 def new_voting(parameters: Parameters, columns: Columns) -> Voting:
-    if parameters.strategy != "calibrated":
+    if not parameters.is_calibrated:
         return CostVoting(is_local=parameters.strategy == "local")
     head = np.zeros(1, dtype=HEAD)
     head["slope"]["value"], head["threshold"] = FIRST_SLOPE, parameters.threshold or 0.5
-    return CalibratedVoting(Calibration(head, *_blank_terms(columns), _objective(parameters)))
+    calibration = Calibration(head, *_blank_terms(columns), _objective(parameters))
+    return CalibratedVoting(calibration, Boosting(NO_TREES, new_mix(), parameters.has_forest))
 
 
 def _blank_terms(columns: Columns) -> tuple[Floats, Records]:

@@ -37,6 +37,29 @@ CATEGORY = np.dtype(
     [("table", "<u2"), ("slot", "<u2"), ("code", "<u4"), ("rows", "<i8"), *TERM.descr]
 )
 
+# A leaf is its own `left`, and a split's right child comes just after its left.
+BOOSTED_NODE = np.dtype(
+    [
+        ("threshold", "<f8"),
+        ("value", "<f8"),
+        ("left", "<u4"),
+        ("first_category", "<u4"),
+        ("feature", "<u2"),
+        ("n_categories", "u1"),
+        ("missing_right", "u1"),
+    ]
+)
+EXAMPLE = np.dtype(
+    [
+        ("weight", "<f8"),
+        ("priority", "<f4"),
+        ("chance", "<f4"),
+        ("draw", "<f4"),
+        ("label", "u1"),
+        ("is_withdrawn", "u1"),
+    ]
+)
+
 
 class Tree(Struct):
     splits: bytes  # SPLIT
@@ -78,6 +101,28 @@ class Interleaver(Struct):
     queue: bytes  # likewise
 
 
+class PendingFit(Struct):
+    n_rows: Count  # at the head of the sample
+    n_features: Count
+    seed: Annotated[int, Meta(ge=0, lt=2**31)]
+    due_at: Count
+
+
+class Booster(Struct):
+    nodes: bytes  # BOOSTED_NODE; the first `n_trees` are the roots
+    n_trees: Count
+    categories: bytes  # u4: the low 24 bits of each CRC-32
+    mix: bytes  # f8: the booster's share, its variance, and the share of late labels
+    random: Annotated[bytes, Meta(min_length=8, max_length=8)]
+    rate: Weight
+    examples: bytes  # EXAMPLE, the oldest first
+    values: bytes  # f4 by example and feature
+    fit_at: Count  # these are counts of examples
+    look_at: Count
+    pending: PendingFit | None
+    n_fits: Count
+
+
 class Document(Struct):
     parameters: dict[str, Any]
     classes: tuple[Label | None, Label | None]
@@ -89,3 +134,4 @@ class Document(Struct):
     interleaver: Interleaver | None = None
     # f8 by (lowest, highest, count of values, count of new highs) and feature, or empty if unknown
     ranges: bytes = b""
+    booster: Booster | None = None

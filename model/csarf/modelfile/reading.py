@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
 
 from csarf.engine.layout import (
     BLOCK_COUNT,
@@ -44,7 +43,8 @@ from csarf.forest.trees import MEGABYTE
 from csarf.forest.voting import CalibratedVoting, CostVoting
 from csarf.inputs.features import LARGEST_VALUE, Feature, Features
 from csarf.inputs.labels import Classes, can_name_a_class
-from csarf.modelfile import document
+from csarf.modelfile import booster, document
+from csarf.modelfile.checks import read_array, require, require_weights, require_within
 
 # Every tree gets the room of the largest, so a small file could ask for any amount of memory.
 _MAX_BYTES_PER_FILE_BYTE = 200
@@ -67,19 +67,6 @@ def from_bytes(data: bytes) -> Model:
         )
     except (ValueError, TypeError, OverflowError, MemoryError, RecursionError) as error:
         raise document.MODEL_FILE.damaged(str(error)) from None
-
-
-def require(condition: Any, fault: str) -> None:
-    if not condition:
-        raise InputError(fault)
-
-
-def read_array(data: bytes, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
-    """Bytes as an array of this shape, whose floats are all finite."""
-    array = np.frombuffer(data, dtype=dtype).reshape(shape)
-    for values in [array[name] for name in array.dtype.names or ()] or [array]:
-        require(np.isfinite(values).all(), "it holds a number that isn't finite")
-    return array
 
 
 def _model(saved: document.Document, max_bytes: int) -> Model:
@@ -114,6 +101,7 @@ def _model(saved: document.Document, max_bytes: int) -> Model:
     if isinstance(model.voting, CalibratedVoting) and saved.calibration:
         _restore_calibration(model.voting.calibration, saved.calibration, len(features.all))
         model.interleaver = _interleaver(saved, features, model.forest.reserved_bytes)
+        booster.restore(model, saved.booster)
     else:
         require(isinstance(model.voting, CostVoting), "its calibration is missing")
 
@@ -143,16 +131,16 @@ def _restore_calibration(
     for field in ("weight", "threshold", "n_frauds", "since_tuning"):
         head[field] = getattr(saved, field)
     features[:, :n_features] = read_array(saved.features, "<f8", N_FEATURE_TERMS, n_features)
-    _require_weights(terms["gradients"], head["histogram"], features[[GRADIENTS, BLOCK_COUNT]])
-    _require_weights(features[[DEVIATION, BLOCK_SQUARES]], limit=_MAX_SQUARES)
-    _require_within(_MAX_TERM, terms["value"], features[SLOPE])
-    _require_within(_MAX_VALUE, features[[CENTRE, BLOCK_MEAN]])
+    require_weights(terms["gradients"], head["histogram"], features[[GRADIENTS, BLOCK_COUNT]])
+    require_weights(features[[DEVIATION, BLOCK_SQUARES]], limit=_MAX_SQUARES)
+    require_within(_MAX_TERM, terms["value"], features[SLOPE])
+    require_within(_MAX_VALUE, features[[CENTRE, BLOCK_MEAN]])
 
     used = read_array(saved.categories, document.CATEGORY, -1)
     is_inside = (used["table"] < len(slots)) & (used["slot"] < slots.shape[1])
     require(is_inside.all(), "a category's weight has no slot")
-    _require_weights(used["gradients"], used["rows"], limit=2**60)
-    _require_within(_MAX_TERM, used["value"])
+    require_weights(used["gradients"], used["rows"], limit=2**60)
+    require_within(_MAX_TERM, used["value"])
     places = used["table"], used["slot"]
     slots["code"][places], slots["rows"][places] = used["code"], used["rows"]
     slots["term"][places] = used[["value", "gradients"]]
@@ -163,17 +151,17 @@ def _interleaver(saved: document.Document, features: Features, room_bytes: float
     if not saved.interleaver:
         return interleaver
     state = read_array(saved.interleaver.state, STATE, 1)
-    _require_weights(*(state[name] for name in STATE.names or () if name != "random"), limit=2**60)
+    require_weights(*(state[name] for name in STATE.names or () if name != "random"), limit=2**60)
     sample, queue = (
         np.frombuffer(data, "<f8").reshape(-1, 1 + len(features.all))
         for data in (saved.interleaver.sample, saved.interleaver.queue)
     )
     for table in (sample, queue):
         require((table[:, 0] > 0).all(), "a kept example has no weight")
-        _require_weights(table[:, 0])
-        _require_within(LARGEST_VALUE, np.nan_to_num(table[:, 1:]))
+        require_weights(table[:, 0])
+        require_within(LARGEST_VALUE, np.nan_to_num(table[:, 1:]))
         codes = np.nan_to_num(table[:, 1 + features.columns.categorical])
-        _require_weights(codes, limit=2**32 - 1)
+        require_weights(codes, limit=2**32 - 1)
     require(len(queue) < interleaver.tables.capacity, "its queue is over its max_memory_mb")
     require(state["n_offered"][0] >= len(sample), "its sample is larger than what was sampled")
     interleaver.tables.state[:] = state
@@ -183,22 +171,12 @@ def _interleaver(saved: document.Document, features: Features, room_bytes: float
 
 def _ranges(data: bytes, n_features: int) -> Floats:
     table = np.frombuffer(data, "<f8").reshape(ranges.N_STATISTICS, n_features)
-    _require_weights(table[[ranges.N_VALUES, ranges.N_RISES]], limit=ranges.TRUSTED_AFTER)
+    require_weights(table[[ranges.N_VALUES, ranges.N_RISES]], limit=ranges.TRUSTED_AFTER)
     low, high, has_values = table[ranges.LOW], table[ranges.HIGH], table[ranges.N_VALUES] > 0
     is_blank = (low == np.inf) & (high == -np.inf)
     require(np.where(has_values, low <= high, is_blank).all(), "a feature's range is no range")
-    _require_within(LARGEST_VALUE, low[has_values], high[has_values])
+    require_within(LARGEST_VALUE, low[has_values], high[has_values])
     return table
-
-
-def _require_weights(*arrays: NDArray[Any], limit: float = document.MAX_WEIGHT) -> None:
-    require(all(array.min(initial=0) >= 0 for array in arrays), "it holds a negative weight")
-    _require_within(limit, *arrays)
-
-
-def _require_within(limit: float, *arrays: NDArray[Any]) -> None:
-    largest = max(np.abs(array).max(initial=0) for array in arrays)
-    require(largest <= limit, "it holds a number that learning can't reach")
 
 
 def _restore_member(member: Record, saved: document.Member) -> None:
@@ -231,11 +209,11 @@ def _tree(saved: document.Tree, columns: Columns) -> Trees:
     nodes = _nodes(splits, columns)
     nodes["shift"] = read_array(saved.shifts, document.TERM, len(nodes))
     nodes["evidence"] = read_array(saved.evidence, "<f4", len(nodes))
-    _require_weights(leaves["weight"], leaves["observed"], stats[:, :, WEIGHT])
-    _require_weights(tallies["weight"], nodes["shift"]["gradients"])
-    _require_weights(stats[:, :, SQUARES], limit=_MAX_SQUARES)
-    _require_within(_MAX_VALUE, stats[:, :, [MEAN, LOW, HIGH]])
-    _require_within(_MAX_TERM, nodes["shift"]["value"])
+    require_weights(leaves["weight"], leaves["observed"], stats[:, :, WEIGHT])
+    require_weights(tallies["weight"], nodes["shift"]["gradients"])
+    require_weights(stats[:, :, SQUARES], limit=_MAX_SQUARES)
+    require_within(_MAX_VALUE, stats[:, :, [MEAN, LOW, HIGH]])
+    require_within(_MAX_TERM, nodes["shift"]["value"])
     return Trees(np.array([n_leaves]), nodes, leaves, chosen, stats, tallies)
 
 

@@ -13,7 +13,7 @@ from csarf.errors import InputError
 from csarf.forest.model import Model
 from csarf.forest.storage import used_part
 from csarf.forest.voting import CalibratedVoting
-from csarf.modelfile import document
+from csarf.modelfile import booster, document
 from csarf.modelfile.envelope import write_atomically
 
 
@@ -21,7 +21,8 @@ def save(model: Model, path: Path) -> None:
     write_atomically(path, to_bytes(model))
 
 
-def to_bytes(model: Model) -> bytes:
+def to_bytes(model: Model, with_sample: bool = True) -> bytes:
+    """Without its booster's sample a model scores the same, and its file is far smaller."""
     legit, fraud = model.class_counts[1].tolist()
     seen = legit + fraud
     return document.MODEL_FILE.seal(
@@ -35,6 +36,7 @@ def to_bytes(model: Model) -> bytes:
             calibration=_calibration(model),
             interleaver=_interleaver(model),
             ranges=model.ranges.table(len(model.features.all)).astype("<f8").tobytes(),
+            booster=booster.describe(model, with_sample),
         )
     )
 

@@ -10,7 +10,7 @@ from pydantic import Field, HttpUrl, SecretStr, model_validator
 from csarf.decisions import fields as rule_fields
 from csarf.decisions.policy import SAVINGS, Prices
 from csarf.engine.join.precedence import MOST_SOURCES
-from csarf.forest.catalog import DEFAULT_NAME, parameters_of
+from csarf.forest.catalog import CALIBRATED_NAMES, DEFAULT_NAME, parameters_of
 from csarf.forest.parameters import OBJECTIVES, Parameters
 from csarf.inputs.features import Feature
 from csarf.inputs.labels import Classes, Label, same
@@ -165,8 +165,10 @@ class Model(Section):
             raise ValueError(
                 f"objective must be {', '.join(OBJECTIVES)} or {SAVINGS}, got {self.objective!r}"
             )
-        if self.objective == SAVINGS and self.name != DEFAULT_NAME:
-            raise ValueError(f"the savings objective needs the probabilities of {DEFAULT_NAME}")
+        if self.objective == SAVINGS and self.name not in CALIBRATED_NAMES:
+            raise ValueError(
+                f"the savings objective needs the probabilities of {DEFAULT_NAME} or csarf-boosted"
+            )
         _ = self.parameters
         return self
 

@@ -36,7 +36,7 @@ def adopt(
 def check_served(model: Model, config: Config) -> None:
     """A scorer takes the learner's model as it is, so that all scorers agree."""
     _check_schema(model, config.fields)
-    if config.savings and model.parameters.strategy != "calibrated":
+    if config.savings and not model.parameters.is_calibrated:
         raise InputError("It gives no probabilities, which the savings objective needs.")
 
 

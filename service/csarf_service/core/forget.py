@@ -84,23 +84,8 @@ def as_examples(schema: Schema, values: Floats) -> Rows:
 
 def drop_examples(model: Model, examples: Rows) -> bool:
     """From those that a model keeps whole, which have no ids. Returns whether it had any."""
-    interleaver = model.interleaver
-    if not (interleaver and len(examples.values)):
+    if not (model.interleaver and model.features.all and len(examples.values)):
         return False
-    unwanted = _as_bytes(model.features.align(*examples))
-    sample, queue = interleaver.sample.copy(), interleaver.queue
-    in_sample, in_queue = (np.isin(_as_bytes(kept[:, 1:]), unwanted) for kept in (sample, queue))
-    if not (in_sample.any() or in_queue.any()):
-        return False
-    if in_sample.all():
-        sample, interleaver.tables.state["n_offered"] = sample[:0], 0
-    else:  # others stand in, since the reservoir counts on its size
-        sample[in_sample] = np.resize(sample[~in_sample], sample[in_sample].shape)
-    interleaver.fill(sample, queue[~in_queue], model.features.width)
-    return True
-
-
-def _as_bytes(rows: Floats) -> np.ndarray[tuple[int], np.dtype[np.void]]:
-    """Each row as one value, in which all NaNs are alike."""
-    plain = np.ascontiguousarray(np.where(np.isnan(rows), np.inf, rows))
-    return plain.view(np.dtype((np.void, plain.itemsize * plain.shape[1]))).reshape(-1)
+    unwanted = model.features.align(*examples)
+    was_sampled = bool(model.booster and model.booster.forget(unwanted))
+    return model.interleaver.forget(unwanted) or was_sampled

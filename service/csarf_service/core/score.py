@@ -74,7 +74,9 @@ class Scorer:
         values = steps.values if len(rows) == len(steps.values) else steps.values[rows]
         examples = self._without_ignored(self._on_model_scale(values))
         above = None if explain_above is None else explain_above[rows]
-        scores = model.test_then_train(examples, labels, served=served, explain_above=above)
+        scores = model.test_then_train(
+            examples, labels, None, served, above, steps.is_reversal[rows]
+        )
         scored = np.flatnonzero((is_unscored & steps.is_serving)[rows])
         scores = scores.take(scored)
         out_of_range = {

@@ -182,7 +182,7 @@ def _budgets_note(assessments: Sequence[Assessment]) -> str:
     if any(each.run.gives_probabilities for each in assessments):
         note += " To use one, set model.threshold in place of model.objective and any cap."
     if not all(each.run.gives_probabilities for each in assessments):
-        note += " Only csarf-calibrated takes a threshold."
+        note += " This model takes no threshold; csarf-calibrated and csarf-boosted do."
     if assessments[0].rules:
         note += " Rules keep their decisions, and their alerts come on top of the budget."
     if any(b.precision is None and b.alerts for each in assessments for b in each.budgets):

@@ -10,7 +10,7 @@ from typer import Option
 
 from csarf.decisions.policy import SAVINGS
 from csarf.errors import InputError
-from csarf.forest.catalog import DEFAULT_NAME, NAMES, parameters_of
+from csarf.forest.catalog import CALIBRATED_NAMES, DEFAULT_NAME, NAMES, parameters_of
 from csarf.forest.parameters import OBJECTIVES
 from csarf.tables import Layout
 from csarf.tables.coverage import LabelCoverage
@@ -25,7 +25,7 @@ _HIGHEST_COST = 1e15
 _money = partial(Option, rich_help_panel="Money", metavar="COST")
 _HELP = {
     "model": f"One of {', '.join(NAMES)}. Repeat it to compare several.",
-    "objective": f"What csarf-calibrated decides for: {', '.join(OBJECTIVES)} or {SAVINGS}.",
+    "objective": f"What the threshold is chosen for: {', '.join(OBJECTIVES)} or {SAVINGS}.",
     "rate": "Flag at most this share of rows, such as 0.005.",
     "block": "Of blocking a good customer. Without it, nothing is blocked.",
 }
@@ -103,7 +103,7 @@ class BacktestFlags:
             {
                 "name": name,
                 "seed": self.seed,
-                "objective": self.objective if name == DEFAULT_NAME else None,
+                "objective": self.objective if name in CALIBRATED_NAMES else None,
                 "max_alert_rate": self.max_alert_rate,
             }
             for name in self.names
@@ -115,7 +115,7 @@ class BacktestFlags:
             raise InputError(
                 f"--objective must be {', '.join(OBJECTIVES)} or {SAVINGS}, got {self.objective!r}."
             )
-        if self.objective is not None and DEFAULT_NAME not in self.names:
+        if self.objective is not None and set(self.names).isdisjoint(CALIBRATED_NAMES):
             raise InputError(
                 f"--objective would be ignored by {', '.join(self.names)}. "
                 f"Add --model {DEFAULT_NAME}."

@@ -72,7 +72,7 @@ def _settings(config: Config) -> dict[str, tuple[str, Any]]:
         config.model.parameters,
     )
     roles = "label", "positive", "unlabelled", "id", "time", "amount", "entities", "categorical"
-    is_tuned = parameters.strategy == "calibrated" and not model.threshold
+    is_tuned = parameters.is_calibrated and not model.threshold
     return {name: (f"schema.{name}", getattr(config.fields, name)) for name in roles} | {
         "ignore": ("[schema]", None),
         "keep": ("[schema]", None),

@@ -1,0 +1,1 @@
+"""The boosted strategy beside its two parts, River and MOA."""

@@ -1,0 +1,120 @@
+"""When a booster is fitted, and when the fit is taken up.
+
+Both happen at counts of examples and never at times, so runs repeat. A fit that a crash cut short
+starts again from the same rows, which stay at the head of the sample until it is taken up.
+"""
+
+import os
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from csarf.boosting.background import BackgroundFit
+from csarf.boosting.fitting import require_lightgbm
+from csarf.boosting.sample import Sample
+from csarf.engine.boosted_trees import BoostedTrees
+from csarf.engine.layout import Batch, Columns, Floats
+
+FIRST_FIT, GROWTH, LONGEST_INTERVAL = 500, 0.25, 100_000
+# A fit takes longer as the sample grows, so the examples that it is given grow too.
+DELAY_SHARE, LONGEST_DELAY = 1 / 16, 10_000
+LEAST_OF_EACH_CLASS = 5
+_NEARLY_FULL = 15 / 16
+
+
+class PendingFit(Struct):
+    n_rows: int
+    n_features: int
+    seed: int
+    due_at: int
+
+
+class Schedule(Struct):
+    """In counts of examples."""
+
+    fit_at: int = FIRST_FIT
+    look_at: int = 0  # by then the sample may be full, or something else is due
+    pending: PendingFit | None = None
+    n_fits: int = 0  # taken up so far
+
+
+class Booster:
+    def __init__(self, columns: Columns, room_bytes: float, seed: int | None) -> None:
+        # Its own stream of draws, apart from the trees'.
+        (random,) = np.random.SeedSequence(seed, spawn_key=[1]).generate_state(1, "u8")
+        self.sample, self.schedule = Sample(columns, room_bytes, int(random)), Schedule()
+        self._fit: BackgroundFit | None = None
+        self._has_lightgbm = False
+        self.plan()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_fit": None, "_has_lightgbm": False}
+
+    @property
+    def n_until_due(self) -> int:
+        """The most examples that `learn` may be given."""
+        return self.schedule.look_at - self.sample.n_examples
+
+    def prepare(self) -> None:
+        """Before anything is learned. After a load or a fork, it starts the pending fit again."""
+        if not self._has_lightgbm:
+            self._has_lightgbm = bool(require_lightgbm())
+        pending = self.schedule.pending
+        if pending and not (self._fit and self._fit.pid == os.getpid()):
+            rows = self.sample.training_set(pending.n_rows, pending.n_features)
+            self._fit = BackgroundFit(rows, pending.seed)
+
+    def learn(self, batch: Batch, scores: Floats) -> BoostedTrees | None:
+        """Returns new trees when they are due, after waiting for them if need be."""
+        schedule, count = self.schedule, self.sample.take(batch, scores)
+        if count < schedule.look_at:
+            return None
+        trees, is_full = None, len(self.sample) >= _NEARLY_FULL * self.sample.capacity
+        if schedule.pending and (is_full or count >= schedule.pending.due_at):
+            self.prepare()
+            assert self._fit
+            trees, self._fit = self._fit.result(), None
+            schedule.pending, schedule.n_fits = None, schedule.n_fits + 1
+        if is_full or count >= schedule.fit_at:
+            self._begin_fit()
+            self.prepare()
+        self.plan()
+        return trees
+
+    def resize(self, columns: Columns, room_bytes: float) -> None:
+        self.sample.resize(columns, room_bytes)
+        if len(self.sample) >= self.sample.capacity:
+            self._begin_fit()
+        self.plan()
+
+    def forget(self, rows: Floats) -> bool:
+        """Returns whether the sample had any. A pending fit starts again without them."""
+        is_found = self.sample.find(rows)
+        if not is_found.any():
+            return False
+        self.sample.keep(~is_found)
+        if (pending := self.schedule.pending) and (n := int(is_found[: pending.n_rows].sum())):
+            pending.n_rows, self._fit = pending.n_rows - n, None
+            if not self.can_fit(pending.n_rows):
+                self.schedule.pending = None
+        return True
+
+    def can_fit(self, n_rows: int) -> bool:
+        counts = np.bincount(self.sample.examples["label"][:n_rows], minlength=2)
+        return bool(counts.min() >= LEAST_OF_EACH_CLASS and self.sample.columns.n_features)
+
+    def plan(self) -> None:
+        schedule, sample = self.schedule, self.sample
+        due_at = schedule.pending.due_at if schedule.pending else schedule.fit_at
+        schedule.look_at = min(due_at, sample.n_examples + sample.capacity - len(sample))
+
+    def _begin_fit(self) -> None:
+        schedule, sample, count = self.schedule, self.sample, self.sample.n_examples
+        sample.thin()
+        schedule.fit_at = max(count + min(int(GROWTH * count), LONGEST_INTERVAL), FIRST_FIT)
+        schedule.pending, self._fit = None, None
+        if self.can_fit(len(sample)):
+            seed = int(sample.tables.state["random"][0]) >> 33
+            due_at = count + min(int(DELAY_SHARE * count) + 1, LONGEST_DELAY)
+            schedule.pending = PendingFit(len(sample), sample.columns.n_features, seed, due_at)

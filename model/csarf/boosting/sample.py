@@ -1,0 +1,123 @@
+"""A bounded sample of what a model has learned, for its booster to be fitted on."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csarf.engine import sampling
+from csarf.engine.jit import unchecked
+from csarf.engine.layout import FRAUD, LEGIT, Batch, Columns, Flags, Floats, Labels, Records
+from csarf.engine.sampling import EXAMPLE, LEAST_PRIORITY, SAMPLER, SampleTables
+from csarf.inputs.features import is_among
+
+MOST_FRAUDS, MOST_LEGIT = 20_000, 60_000
+# A few frauds are told from the rest as well by a small sample, which is much quicker to fit.
+LEGIT_PER_FRAUD, LEAST_LEGIT = 20, 4000
+MOST_ROWS = 3 * (MOST_FRAUDS + MOST_LEGIT) // 2  # a third is for what comes between two fits
+LEAST_ROWS = 48
+_EVERY_ROW = 1 / LEAST_PRIORITY  # the rate that keeps them all
+
+_take_examples = unchecked(sampling.take_examples)
+
+
+class TrainingSet(NamedTuple):
+    values: NDArray[np.float32]
+    labels: Labels
+    weights: Floats
+    offset: float  # brings the fitted log-odds back to the stream's share of fraud
+    categorical: list[int]
+
+
+class Sample:
+    def __init__(self, columns: Columns, room_bytes: float, random: int) -> None:
+        state = np.zeros(1, SAMPLER)
+        state["random"], state["rate"] = random, _EVERY_ROW
+        self.tables = SampleTables(state, np.zeros(0, EXAMPLE), np.zeros((0, 0), np.float32))
+        self.resize(columns, room_bytes)
+
+    def __len__(self) -> int:
+        return int(self.tables.state["n_rows"][0])
+
+    @property
+    def n_examples(self) -> int:
+        """Ever offered."""
+        return int(self.tables.state["counts"].sum())
+
+    @property
+    def examples(self) -> Records:
+        return self.tables.examples[: len(self)]
+
+    @property
+    def values(self) -> NDArray[np.float32]:
+        return self.tables.values[: len(self)]
+
+    @property
+    def n_bytes(self) -> int:
+        return int(self.tables.examples.nbytes + self.tables.values.nbytes)
+
+    def resize(self, columns: Columns, room_bytes: float) -> None:
+        """It may then be over its capacity, until it is thinned."""
+        row_bytes = EXAMPLE.itemsize + 4 * columns.n_features
+        self.capacity = min(max(int(room_bytes / row_bytes), LEAST_ROWS), MOST_ROWS)
+        self.columns = columns
+        self.fill(self.examples, self.values)
+
+    def fill(self, examples: Records, values: NDArray[np.float32], n_more: int = 0) -> None:
+        """With new tables, so that a fit may go on reading the old ones."""
+        size, state = len(examples) + n_more, self.tables.state
+        blank = np.full((size, self.columns.n_features), math.nan, np.float32)
+        self.tables = SampleTables(state, np.zeros(size, EXAMPLE), blank)
+        self.tables.examples[: len(examples)] = examples
+        self.tables.values[: len(examples), : values.shape[1]] = values
+        state["n_rows"] = len(examples)
+
+    def take(self, batch: Batch, scores: Floats) -> int:
+        """Its labelled rows must fit the capacity. Returns the count of examples so far."""
+        n_rows, n_new = len(self), len(batch.labels)
+        if len(self.tables.examples) < min(n_rows + n_new, self.capacity):
+            self.fill(self.examples, self.values, min(n_rows + n_new, self.capacity - n_rows))
+        return _take_examples(self.tables, self.columns, batch, scores)
+
+    def thin(self) -> None:
+        """To two thirds of the capacity: the latest frauds, and legitimate rows of their time."""
+        examples, state = self.examples, self.tables.state
+        is_kept, most = ~examples["is_withdrawn"], 2 * self.capacity // 3
+        frauds = np.flatnonzero(is_kept & (examples["label"] == FRAUD))
+        n_frauds = min(len(frauds), most // 4)
+        if n_frauds < len(frauds):  # or the booster would learn that fraud is what came late
+            is_kept[: frauds[-n_frauds - 1] + 1] = False
+
+        legit = np.flatnonzero(is_kept & (examples["label"] == LEGIT))
+        wanted = min(max(LEGIT_PER_FRAUD * n_frauds, LEAST_LEGIT), MOST_LEGIT, most - n_frauds)
+        if len(legit) > wanted:
+            priorities = examples["priority"][legit]
+            rates = examples["draw"][legit] / priorities  # at which each would leave
+            order = rates.argsort(kind="stable")
+            is_kept[legit[order[wanted:]]] = False
+            rate = state["rate"] = max(rates[order[wanted]], 1e-12)
+            examples["chance"][legit] = np.minimum(examples["chance"][legit], rate * priorities)
+        else:
+            state["rate"] = min(state["rate"][0] * wanted / max(len(legit), 1), _EVERY_ROW)
+        self.keep(is_kept)
+
+    def keep(self, is_kept: Flags) -> None:
+        self.fill(self.examples[is_kept], self.values[is_kept])
+
+    def find(self, rows: Floats) -> Flags:
+        """Which of its examples are among these rows, which are in the model's order."""
+        wanted = np.empty((len(rows), self.columns.n_features), np.float32)
+        sampling.as_kept(self.columns, np.ascontiguousarray(rows), wanted)
+        return is_among(self.values, wanted)
+
+    def training_set(self, n_rows: int, n_features: int) -> TrainingSet:
+        """Of the first rows, which don't change until the sample is thinned again."""
+        examples = self.examples[:n_rows]
+        weights, labels = examples["weight"] / examples["chance"], examples["label"].copy()
+        # Each class weighs 1 a row, so that the fit's regularisation means the same for any stream.
+        means = np.array([weights[labels == label].mean() for label in (LEGIT, FRAUD)])
+        categorical = [at for at in self.columns.categorical.tolist() if at < n_features]
+        offset = math.log(means[FRAUD]) - math.log(means[LEGIT])
+        values = self.values[:n_rows, :n_features]
+        return TrainingSet(values, labels, weights / means[labels], offset, categorical)

@@ -1,0 +1,106 @@
+"""Taking examples into the booster's sample: every fraud, and legitimate rows by priority.
+
+A legitimate row that scored high says the most about where fraud begins, so it is likelier to be
+kept. Each row remembers its chance, and a fit weighs it by the inverse, which undoes the bias.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csarf.engine.boosted_trees import CATEGORY_CODES
+from csarf.engine.jit import inlined, kernel
+from csarf.engine.layout import FRAUD, LEGIT, UNLABELLED, Batch, Columns, Floats, Records
+from csarf.engine.rng import uniform
+
+LEAST_PRIORITY = 0.5  # an ordinary score adds as much again
+LARGEST_KEPT = 1e38  # in a float32
+
+SAMPLER = np.dtype(
+    [
+        ("random", "<u8"),
+        ("counts", "<i8", 2),  # examples so far, by class
+        ("n_rows", "<i8"),
+        ("rate", "<f8"),  # times its priority, a new legitimate row's chance
+    ]
+)
+EXAMPLE = np.dtype(
+    [
+        ("weight", "<f8"),
+        ("priority", "<f4"),
+        ("chance", "<f4"),  # with which it has come this far
+        ("draw", "<f4"),  # it stays while this is under its chance
+        ("label", "i1"),
+        ("is_withdrawn", "?"),  # by a correction, so that it leaves before the next fit
+    ],
+    align=True,
+)
+
+
+class SampleTables(NamedTuple):
+    state: Records  # (1,) of SAMPLER
+    examples: Records  # EXAMPLE, the oldest first, with room for more
+    values: NDArray[np.float32]  # (rows, features)
+
+
+@kernel
+def take_examples(sample: SampleTables, columns: Columns, batch: Batch, scores: Floats) -> int:
+    """The tables need room for each labelled row. Returns the count of examples so far."""
+    state = sample.state[0]
+    for row in range(len(batch.labels)):
+        label = batch.labels[row]
+        if label == UNLABELLED:
+            continue
+        state.counts[label] += 1
+        usual = (state.counts[FRAUD] + 1) / (state.counts[LEGIT] + state.counts[FRAUD] + 2)
+        new, values = sample.examples[state.n_rows], sample.values[state.n_rows]
+        new.weight, new.label, new.is_withdrawn = batch.weights[row], label, False
+        new.priority = LEAST_PRIORITY * (1 + scores[row] / usual)
+        new.chance = 1.0 if label == FRAUD else min(state.rate * new.priority, 1.0)
+        new.draw = min(uniform(state), 1 - 2.0**-24)
+        is_kept = new.draw < new.chance
+        if is_kept or batch.is_correction[row]:
+            _write(columns, batch.values[row], values)
+        if batch.is_correction[row]:
+            _withdraw(sample, values, label)
+        state.n_rows += is_kept
+    return int(state.counts[LEGIT] + state.counts[FRAUD])
+
+
+@kernel
+def as_kept(columns: Columns, rows: Floats, out: NDArray[np.float32]) -> None:
+    for row in range(len(rows)):
+        _write(columns, rows[row], out[row])
+
+
+@inlined
+def _write(columns: Columns, x: Floats, out: NDArray[np.float32]) -> None:
+    for feature in range(columns.n_features):
+        value = x[feature]
+        if math.isnan(value):
+            out[feature] = math.nan
+        elif columns.is_number[feature]:
+            out[feature] = min(max(value, -LARGEST_KEPT), LARGEST_KEPT)
+        else:
+            out[feature] = int(value) % CATEGORY_CODES
+
+
+@inlined
+def _withdraw(sample: SampleTables, values: NDArray[np.float32], new_label: int) -> None:
+    """The latest row with these values and the other label. The sample has no ids."""
+    for row in range(sample.state[0].n_rows - 1, -1, -1):
+        old = sample.examples[row]
+        if old.label != new_label and not old.is_withdrawn and _same(sample.values[row], values):
+            old.is_withdrawn = True
+            return
+
+
+@inlined
+def _same(ours: NDArray[np.float32], theirs: NDArray[np.float32]) -> bool:
+    for feature in range(len(ours)):
+        a, b = ours[feature], theirs[feature]
+        if a != b and not (math.isnan(a) and math.isnan(b)):
+            return False
+    return True
