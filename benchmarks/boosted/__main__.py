@@ -3,8 +3,9 @@
 import argparse
 from pathlib import Path
 
-from benchmarks.boosted import quality
+from benchmarks.boosted import latency, quality, recovery, speed
 from benchmarks.report import describe_machine, print_table, progress
+from benchmarks.streams import load_streams
 
 PARTS = "quality", "river", "recovery", "speed", "latency"
 
@@ -21,6 +22,12 @@ def main() -> None:
     progress.print(describe_machine())
     if {"quality", "river"} & set(options.parts):
         _print_quality(options)
+    if "recovery" in options.parts:
+        recovery.compare(options.seeds)
+    if "speed" in options.parts:
+        speed.compare_rates(load_streams(options.data, None, None)[0], len(options.seeds))
+    if "latency" in options.parts:
+        latency.compare(load_streams(options.data, ["santander"], None)[0])
 
 
 def _print_quality(options: argparse.Namespace) -> None:

@@ -11,17 +11,23 @@ from csarf.engine.layout import UNLABELLED, Floats, Labels
 from csarf.inputs.features import Feature
 
 
+def _categories(features: Sequence[Feature]) -> list[str] | None:
+    return [str(name) for name, is_category in features if is_category] or None
+
+
 def _logistic(features: Sequence[Feature]) -> base.Classifier:
     numbers = compose.SelectType(float) | preprocessing.StandardScaler()
-    if any(feature.is_category for feature in features):
+    if _categories(features):
         numbers += compose.SelectType(str) | preprocessing.OneHotEncoder(drop_zeros=True)
     return numbers | linear_model.LogisticRegression(optim.AdaGrad())
 
 
 MODELS: dict[str, Callable[[Sequence[Feature]], base.Classifier]] = {
     "logistic regression": _logistic,
-    "Hoeffding tree": lambda _: tree.HoeffdingTreeClassifier(max_share_to_split=1.0),
-    "ARF": lambda features: river_arf.new_forest(len(features)),
+    "Hoeffding tree": lambda features: tree.HoeffdingTreeClassifier(
+        nominal_attributes=_categories(features), max_share_to_split=1.0
+    ),
+    "ARF": lambda features: river_arf.new_forest(len(features), _categories(features)),
 }
 
 

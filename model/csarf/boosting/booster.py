@@ -19,7 +19,7 @@ from csarf.engine.layout import Batch, Columns, Floats
 FIRST_FIT, GROWTH, LONGEST_INTERVAL = 500, 0.25, 100_000
 # A fit takes longer as the sample grows, so the examples that it is given grow too.
 DELAY_SHARE, LONGEST_DELAY = 1 / 16, 10_000
-LEAST_OF_EACH_CLASS = 5
+LEAST_OF_EACH_CLASS = 10  # a booster that has seen fewer does harm
 _NEARLY_FULL = 15 / 16
 
 

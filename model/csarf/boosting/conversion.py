@@ -10,9 +10,9 @@ from csarf.engine.boosted_trees import BOOSTED_NODE, BoostedTrees
 
 
 def to_arrays(fitted: Fitted) -> BoostedTrees:
-    # The offset is a tree of one leaf.
+    # The prior is a tree of one leaf.
     tops = [tree["tree_structure"] for tree in fitted.booster.dump_model()["tree_info"]]
-    tops.append({"leaf_value": fitted.offset})
+    tops.append({"leaf_value": fitted.prior})
     nodes: list[Any] = [None] * len(tops)
     categories: list[int] = []
 

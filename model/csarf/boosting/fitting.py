@@ -37,7 +37,7 @@ _FRAUDS, _TREES, _BINS = (500, 4000), (70, 120), (63, 255)
 class Fitted(NamedTuple):
     booster: Any  # LightGBM's
     vocabularies: dict[int, NDArray[np.float32]]  # by feature; LightGBM knows places in these
-    offset: float
+    prior: float
 
 
 def require_lightgbm() -> Any:
@@ -63,6 +63,7 @@ def fit(rows: TrainingSet, seed: int, is_cancelled: threading.Event) -> Fitted:
         numbered(rows.values, vocabularies),
         rows.labels,
         weight=rows.weights,
+        init_score=rows.prior + rows.biases,
         categorical_feature=rows.categorical,
         params=settings,
     )
@@ -71,7 +72,7 @@ def fit(rows: TrainingSet, seed: int, is_cancelled: threading.Event) -> Fitted:
         if is_cancelled.is_set():
             break
         booster.update()
-    return Fitted(booster, vocabularies, rows.offset)
+    return Fitted(booster, vocabularies, rows.prior)
 
 
 def numbered(

@@ -26,7 +26,8 @@ class TrainingSet(NamedTuple):
     values: NDArray[np.float32]
     labels: Labels
     weights: Floats
-    offset: float  # brings the fitted log-odds back to the stream's share of fraud
+    prior: float  # the log-odds of fraud in the stream, to which the trees add
+    biases: Floats  # how far the sampling has raised each row's log-odds
     categorical: list[int]
 
 
@@ -92,12 +93,13 @@ class Sample:
         legit = np.flatnonzero(is_kept & (examples["label"] == LEGIT))
         wanted = min(max(LEGIT_PER_FRAUD * n_frauds, LEAST_LEGIT), MOST_LEGIT, most - n_frauds)
         if len(legit) > wanted:
-            priorities = examples["priority"][legit]
-            rates = examples["draw"][legit] / priorities  # at which each would leave
+            rates = (
+                examples["draw"][legit] / examples["priority"][legit]
+            )  # at which each would leave
             order = rates.argsort(kind="stable")
             is_kept[legit[order[wanted:]]] = False
             rate = state["rate"] = max(rates[order[wanted]], 1e-12)
-            examples["chance"][legit] = np.minimum(examples["chance"][legit], rate * priorities)
+            examples["chance"] = np.minimum(examples["chance"], rate * examples["priority"])
         else:
             state["rate"] = min(state["rate"][0] * wanted / max(len(legit), 1), _EVERY_ROW)
         self.keep(is_kept)
@@ -112,12 +114,16 @@ class Sample:
         return is_among(self.values, wanted)
 
     def training_set(self, n_rows: int, n_features: int) -> TrainingSet:
-        """Of the first rows, which don't change until the sample is thinned again."""
+        """Of the first rows, which don't change until the sample is thinned again.
+
+        Where legitimate rows are kept with a chance of 1 in 50, the odds of fraud are 50 times too
+        high. So each row starts from its own bias, and the trees learn the true odds. This is local
+        case-control sampling (Fithian and Hastie, 2014); weights would waste the hardest rows.
+        """
         examples = self.examples[:n_rows]
-        weights, labels = examples["weight"] / examples["chance"], examples["label"].copy()
-        # Each class weighs 1 a row, so that the fit's regularisation means the same for any stream.
-        means = np.array([weights[labels == label].mean() for label in (LEGIT, FRAUD)])
+        labels, weights = examples["label"].copy(), examples["weight"] / examples["weight"].mean()
+        chances, is_fraud = examples["chance"].astype(np.float64), labels == FRAUD
+        prior = math.log(weights[is_fraud].sum() / (weights / chances)[~is_fraud].sum())
         categorical = [at for at in self.columns.categorical.tolist() if at < n_features]
-        offset = math.log(means[FRAUD]) - math.log(means[LEGIT])
         values = self.values[:n_rows, :n_features]
-        return TrainingSet(values, labels, weights / means[labels], offset, categorical)
+        return TrainingSet(values, labels, weights, prior, -np.log(chances), categorical)

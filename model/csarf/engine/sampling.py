@@ -1,7 +1,7 @@
 """Taking examples into the booster's sample: every fraud, and legitimate rows by priority.
 
 A legitimate row that scored high says the most about where fraud begins, so it is likelier to be
-kept. Each row remembers its chance, and a fit weighs it by the inverse, which undoes the bias.
+kept. Each row remembers that chance, from which a fit undoes the bias.
 """
 
 import math
@@ -30,8 +30,8 @@ EXAMPLE = np.dtype(
     [
         ("weight", "<f8"),
         ("priority", "<f4"),
-        ("chance", "<f4"),  # with which it has come this far
-        ("draw", "<f4"),  # it stays while this is under its chance
+        ("chance", "<f4"),  # with which it would have come this far, if legitimate
+        ("draw", "<f4"),  # a legitimate one stays while this is under its chance
         ("label", "i1"),
         ("is_withdrawn", "?"),  # by a correction, so that it leaves before the next fit
     ],
@@ -58,9 +58,9 @@ def take_examples(sample: SampleTables, columns: Columns, batch: Batch, scores: 
         new, values = sample.examples[state.n_rows], sample.values[state.n_rows]
         new.weight, new.label, new.is_withdrawn = batch.weights[row], label, False
         new.priority = LEAST_PRIORITY * (1 + scores[row] / usual)
-        new.chance = 1.0 if label == FRAUD else min(state.rate * new.priority, 1.0)
+        new.chance = min(state.rate * new.priority, 1.0)
         new.draw = min(uniform(state), 1 - 2.0**-24)
-        is_kept = new.draw < new.chance
+        is_kept = label == FRAUD or new.draw < new.chance
         if is_kept or batch.is_correction[row]:
             _write(columns, batch.values[row], values)
         if batch.is_correction[row]:
