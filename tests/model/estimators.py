@@ -2,7 +2,7 @@
 
 from csarf import ARFClassifier, ARFResamplingClassifier, CSARFClassifier
 
-EVERY_STRATEGY = ("global", "local", "calibrated", "arf", "arf-re")
+EVERY_STRATEGY = ("global", "local", "calibrated", "boosted", "arf", "arf-re")
 _BASELINES = {"arf": ARFClassifier, "arf-re": ARFResamplingClassifier}
 
 

@@ -7,7 +7,15 @@ from csarf.forest.catalog import NAMES, name_of, parameters_of
 def test_each_name_leads_to_its_strategy_and_back():
     parameters = [parameters_of(name) for name in NAMES]
 
-    assert [p.strategy for p in parameters] == ["global", "local", "calibrated", "arf", "arf-re"]
+    assert [p.strategy for p in parameters] == [
+        "global",
+        "local",
+        "calibrated",
+        "boosted",
+        "arf",
+        "arf-re",
+        "lightgbm",
+    ]
     assert tuple(map(name_of, parameters)) == NAMES
 
 

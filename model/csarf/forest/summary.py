@@ -1,10 +1,13 @@
 """A model's vital signs."""
 
 from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 
+from csarf.engine.mix import served_share
 from csarf.forest.model import Model
+from csarf.forest.voting import CalibratedVoting
 from csarf.quality.metrics import ratio
 
 
@@ -28,12 +31,23 @@ class Tree:
 
 
 @dataclass(frozen=True)
+class Booster:
+    """The fits taken up so far, their share of the log-odds, and the rows kept for the next."""
+
+    fits: int
+    share: float
+    sample_rows: int
+    is_fitting: bool  # a fit has begun, and isn't taken up yet
+
+
+@dataclass(frozen=True)
 class Summary:
     costs: Costs
     threshold: float  # a score above it is flagged
     fraud_share: float | None  # in the class window
     memory_bytes: int
     trees: list[Tree]
+    booster: Booster | None
 
 
 def summarize(model: Model) -> Summary:
@@ -51,7 +65,17 @@ def summarize(model: Model) -> Summary:
         ratio(n_fraud, n_legit + n_fraud),
         model.n_bytes,
         trees,
+        _booster(model),
     )
+
+
+def _booster(model: Model) -> Booster | None:
+    if not (model.booster and isinstance(model.voting, CalibratedVoting)):
+        return None
+    schedule, (_, mix, has_forest) = model.booster.schedule, model.voting.boosting
+    share = cast(Any, served_share).py_func(mix.view(np.recarray)[0]) if has_forest else 1.0
+    share = share if schedule.n_fits else 0.0
+    return Booster(schedule.n_fits, share, len(model.booster.sample), bool(schedule.pending))
 
 
 def _costs(model: Model) -> Costs:
