@@ -1,4 +1,4 @@
-# Any image with Python 3.11 or newer, venv and glibc will do.
+# Any Debian or Ubuntu image with Python 3.11 or newer and venv will do.
 ARG BASE=python:3.11-slim-bookworm
 
 FROM ${BASE} AS build
@@ -16,7 +16,12 @@ RUN pip install --no-deps . \
     && NUMBA_CACHE_DIR=/opt/csarf/kernels python compile_kernels.py
 
 FROM ${BASE}
-RUN groupadd --gid 10001 csarf \
+# LightGBM needs OpenMP. Debian keeps only a package's latest version, so a pin would break.
+# hadolint ignore=DL3008
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends libgomp1 \
+    && rm -rf /var/lib/apt/lists/* \
+    && groupadd --gid 10001 csarf \
     && useradd --no-log-init --uid 10001 --gid csarf --home-dir /var/lib/csarf csarf \
     && install -d -o csarf -g csarf /var/lib/csarf
 COPY --from=build /opt/csarf /opt/csarf

@@ -490,6 +490,15 @@ def _model() -> list[Panel]:
             COUNT,
             {"leaves": "max(csarf_model_leaves)"},
         ),
+        lines(
+            "Booster",
+            "Its share of the log-odds, and the share of time that learning waits for its fits.",
+            NUMBER,
+            {
+                "share": "max(csarf_booster_share)",
+                "waiting": "max(rate(csarf_fit_wait_seconds_total[$__rate_interval]))",
+            },
+        ).max(1),
     ]
 
 

@@ -50,13 +50,15 @@ def write_model(folder, name, kind):
     model = kind(3, 0.9, 5, seed=7, **strategy, **window, **labels)
     path = folder / f"{name}.csarf"
     # The classes swap for a while, so that trees are replaced. Later some labels go wrong, until
-    # a background tree is growing.
+    # a background tree is growing, and any booster is being fitted.
     for n, payment in enumerate(payments(10_000)):
         is_flipped = 300 <= n < 600 or (n >= 1500 and n % 5 == 0)
         model.learn_one(features(payment), "fraud" if payment["label"] != is_flipped else "ok")
         if n >= 1500 and n % 10 == 0:
             model.save(path)
-            if any(m.background for m in MODEL_FILE.open(path.read_bytes(), Document).members):
+            saved = MODEL_FILE.open(path.read_bytes(), Document)
+            is_fitting = not saved.booster or saved.booster.pending
+            if is_fitting and any(member.background for member in saved.members):
                 break
     else:
         sys.exit(f"{name} never started a background tree.")

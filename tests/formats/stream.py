@@ -18,6 +18,7 @@ ESTIMATORS = {
     "csarf-global": CSARFClassifier,
     "csarf-local": CSARFClassifier,
     "csarf-calibrated": CSARFClassifier,
+    "csarf-boosted": CSARFClassifier,
     "arf": ARFClassifier,
     "arf-re": ARFResamplingClassifier,
 }

@@ -86,7 +86,12 @@ def fraud_label(id_):
     return record("chargebacks", 200, {"payment": id_, "verdict": "fraud"})
 
 
-@pytest.mark.parametrize("name", ESTIMATORS)
+@pytest.mark.parametrize(
+    ("folder", "name"),
+    [(path, name) for name in ESTIMATORS for path in SETS[4 if name == "csarf-boosted" else 0 :]],
+    indirect=["folder"],
+    ids=lambda value: getattr(value, "name", value),
+)
 def test_a_model_file_scores_as_it_did_and_learns_on(folder, recorded, name):
     path = folder / f"{name}.csarf"
     model = ESTIMATORS[name].load(path)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, create_model
 
 from csarf.decisions.policy import Decision
-from csarf.forest.summary import Costs, Tree
+from csarf.forest.summary import Booster, Costs, Tree
 from csarf.quality.metrics import Quality
 from csarf.quality.paired import Comparison
 from csarf_service.config import Config, Schema
@@ -96,6 +96,7 @@ class ModelSummary(BaseModel):
     fraud_share: float | None = Field(description="In the class window.")
     memory_bytes: int
     trees: list[Tree]
+    booster: Booster | None = Field(description="Null unless the model is boosted.")
 
 
 class ModelVersion(BaseModel):

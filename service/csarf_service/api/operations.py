@@ -17,6 +17,7 @@ from csarf_service.worker.commands import (
     SetPaused,
 )
 
+_SAMPLE = "False leaves out a boosted model's sample, which scoring doesn't need."
 _FILE = "application/octet-stream"
 _EXPORTED: Responses = {
     200: {"content": {_FILE: {}}},
@@ -41,10 +42,11 @@ def router(backend: Backend) -> APIRouter:
     @routes.get("/export", response_class=Response, responses=_EXPORTED | INVALID)
     async def export(
         if_none_match: Annotated[str | None, Header(max_length=200)] = None,
+        sample: Annotated[bool, Query(description=_SAMPLE)] = True,
     ) -> Response:
         """The model file, which `CSARFClassifier.load` and `model.initial` open."""
         known = if_none_match and if_none_match.removeprefix("W/")
-        found: Export = await backend.worker.ask(ExportModel(known))
+        found: Export = await backend.worker.ask(ExportModel(known, sample))
         headers = {"ETag": found.etag, GENERATION_HEADER: str(found.generation)}
         if not found.model:
             return Response(status_code=304, headers=headers)

@@ -4,7 +4,6 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from csarf.forest.catalog import DEFAULT_NAME
 from csarf.tables import Layout
 from csarf.tables.names import fold
 
@@ -36,10 +35,10 @@ dead_letters_topic = "dead-letters"
 {paths}
 
 [model]
-name = "{model}"
+name = "csarf-boosted"  # or "csarf-calibrated", the forest alone
 # objective = "f1"  # or "macro_f1", "macro_recall", or "savings" with an amount and [costs]
 # max_alert_rate = 0.005  # flag at most this share, the most valuable first
-# initial = "model.csarf"  # from `csarf evaluate --save`; used only by a fresh state
+# initial = "model.csarf"  # from `csarf evaluate --model csarf-boosted --save`, for a fresh state
 # n_models = 10
 # max_memory_mb = 256
 # ignore = []  # features to leave out; * stands for any text
@@ -142,7 +141,6 @@ def render(layout: Layout, frauds_only: bool = False, origin: Origin = _FILE) ->
         if paths
         else _NO_PATHS,
         schema="\n".join(lines),
-        model=DEFAULT_NAME,
         listed=_toml([*layout.entity_fields, *layout.categorical, schema_of(layout)["id"]][0]),
         both="" if needs_labels and not frauds_only else "# ",
         frauds="" if frauds_only else "# ",

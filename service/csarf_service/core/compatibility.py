@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from csarf.boosting.fitting import require_lightgbm
 from csarf.errors import InputError
 from csarf.forest.catalog import name_of
 from csarf.forest.model import Model
@@ -29,6 +30,8 @@ def adopt(
         model.check_room([feature for feature in absent if feature.name not in ignored])
     except InputError as error:
         raise InputError(f"{origin} doesn't fit the config. {error}") from None
+    if model.booster:
+        require_lightgbm()  # now, and not at the first label, which may be weeks away
     model.classes = config.fields.classes
     return model
 

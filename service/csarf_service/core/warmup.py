@@ -6,6 +6,7 @@ from csarf.engine.join.index import Keys
 from csarf.engine.layout import Flags, Floats, Indices, Records
 from csarf.engine.profiles.stream import Digests, enter_again
 from csarf.forest.model import Model
+from csarf.forest.warmup import compile_sampling
 from csarf.profiles.changes import Cursor
 from csarf.profiles.replica import Replica
 from csarf_service.config import Config
@@ -21,6 +22,7 @@ _RECORDS = [Record("transactions", n, 0, 1.0, None, b'{"x": 1, "card": 1}') for 
 
 def compile_learning(with_ledger: bool = True, with_profiles: bool = True) -> None:
     LearningPipeline(_config()).process(_RECORDS)
+    compile_sampling()
     if with_ledger:
         config = _config({"missing": "ignore", "max_pending": 1}, ["card"] * with_profiles)
         pipeline = LearningPipeline(config, store=_EmptyStore(len(config.fields.columns)))

@@ -5,12 +5,14 @@ import logging
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from csarf import modelfile
 from csarf.errors import InputError
+from csarf.forest.model import Model
 from csarf.inputs.features import Rows
 from csarf.profiles.store import Profiles
 from csarf_service.config import Config, Labels
@@ -36,7 +38,7 @@ log = logging.getLogger(__name__)
 class StateFolder:
     def __init__(self, config: Config, on_progress: Callable[[], None] = lambda: None) -> None:
         """`on_progress` is called often in long work, such as maturing millions at once."""
-        self._folder = config.state.directory
+        self._folder, self._on_progress = config.state.directory, on_progress
         self._ledger_folder, self._profile_folder = (
             self._folder / "ledger",
             self._folder / "profiles",
@@ -117,7 +119,7 @@ class StateFolder:
         if len(examples.values):
             with writing("a model version"):
                 for models in (Versions(self._folder), self._set_aside):
-                    models.rewrite(lambda model: drop_examples(model, examples))
+                    models.rewrite(partial(self._drop_examples, examples))
         if self._profile_store:  # its changelog has every state of each profile
             self._profile_store.start_over(self._profile_store.profiles)
         for _ in range(2):  # both kept checkpoints
@@ -127,6 +129,10 @@ class StateFolder:
         self.forgotten |= {e.request: e.forgotten for e in erased}
         self.forgotten = dict(list(self.forgotten.items())[-_MOST_REQUESTS:])
         erased.clear()
+
+    def _drop_examples(self, examples: Rows, model: Model) -> bool:
+        self._on_progress()  # dozens of boosted models take many seconds
+        return drop_examples(model, examples)
 
     def _save(self, positions: Positions) -> None:
         self.require_room()

@@ -19,6 +19,7 @@ class Stop(NamedTuple):
 
 class ExportModel(NamedTuple):
     known_etag: str | None
+    with_sample: bool = True
 
 
 class ExportChallenger(NamedTuple):

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 
+from csarf.boosting.background import while_fits_are_overdue
 from csarf.forest.summary import summarize
 from csarf.profiles.changes import Cursor, Page
 from csarf_service.config import Config
@@ -31,6 +32,7 @@ from csarf_service.worker.publisher import ScorePublisher
 from csarf_service.worker.report import LearnerStatus, ModelView, ProfileStatus, Status
 
 _OUTLIER_LOG_SECONDS = 10
+_FIT_WAIT_LOG_SECONDS = 0.5
 _ROWS_FOR_A_SCORER = 32_768
 
 log = logging.getLogger(__name__)
@@ -40,8 +42,14 @@ class LearnerJob:
     title = "Learning"
 
     def __init__(
-        self, config: Config, state: StateFolder, source: KafkaSource, writer: Writer
+        self,
+        config: Config,
+        state: StateFolder,
+        source: KafkaSource,
+        writer: Writer,
+        on_progress: Callable[[], None] = lambda: None,
     ) -> None:
+        self._on_progress, self._fit_wait_seconds, self._waited_in_step = on_progress, 0.0, 0.0
         self._config, self._state, self._pipeline = config, state, state.pipeline
         self._source, self._publisher = source, ScorePublisher(config, writer)
         self._operations = Operations(config, self._pipeline, self._save)
@@ -58,22 +66,12 @@ class LearnerJob:
         state = StateFolder(config, on_progress)
         prepare = Registry(config, state.pipeline.decoder).fetch_for
         source = KafkaSource(config, role, state.id, state.positions, take_over, prepare)
-        return cls(config, state, source, Writer(config.kafka))
+        return cls(config, state, source, Writer(config.kafka), on_progress)
 
     def step(self) -> None:
-        if self._source.follow_topics():
-            self._checkpoint_due = 0.0  # or a crash would choose "latest" again, and skip
-        self._publisher.keep_up()
-        if time.monotonic() >= self._checkpoint_due or self._pipeline.erased:
-            self._checkpoint()
-        if (challenger := self._pipeline.challenger) and challenger.is_catching_up:
-            self._catch_up(challenger)
-            return
-        self._state.require_room()
-        records = self._source.read(self._pipeline.merger.held())
-        self._publisher.send(self._pipeline.process(records, self._source.unread))
-        self._tell_of_the_clock()
-        self._source.require_all_readable()
+        self._waited_in_step = 0.0
+        with while_fits_are_overdue(self._note_fit_wait):
+            self._step()
 
     def obey(self, command: Command) -> object:
         ledger = self._pipeline.ledger
@@ -114,7 +112,9 @@ class LearnerJob:
     def status(self, wait_reason: WaitReason | None) -> Status:
         pipeline, source = self._pipeline, self._source
         ledger = pipeline.ledger.status() if pipeline.ledger else None
-        job = LearnerStatus(self._checkpointed_at, pipeline.is_paused, ledger)
+        job = LearnerStatus(
+            self._checkpointed_at, pipeline.is_paused, ledger, self._fit_wait_seconds
+        )
         lag, n_lost = source.lag(pipeline.merger.held()), self._publisher.spool.n_lost
         enricher = pipeline.enricher
         profiles = ProfileStatus.of(enricher.profiles, time.time()) if enricher else None
@@ -134,6 +134,28 @@ class LearnerJob:
             n_learned = sum(challenger.model.view().n_learned)
             log.info("%r has learned the ledger's %d examples.", challenger.id, n_learned)
             self._checkpoint_due = 0.0
+
+    def _step(self) -> None:
+        if self._source.follow_topics():
+            self._checkpoint_due = 0.0  # or a crash would choose "latest" again, and skip
+        self._publisher.keep_up()
+        if time.monotonic() >= self._checkpoint_due or self._pipeline.erased:
+            self._checkpoint()
+        if (challenger := self._pipeline.challenger) and challenger.is_catching_up:
+            self._catch_up(challenger)
+            return
+        self._state.require_room()
+        records = self._source.read(self._pipeline.merger.held())
+        self._publisher.send(self._pipeline.process(records, self._source.unread))
+        self._tell_of_the_clock()
+        self._source.require_all_readable()
+
+    def _note_fit_wait(self, seconds: float) -> None:
+        if self._waited_in_step <= _FIT_WAIT_LOG_SECONDS < self._waited_in_step + seconds:
+            log.warning("Learning waits for the booster's fit. REST and scorers go on.")
+        self._waited_in_step += seconds
+        self._fit_wait_seconds += seconds
+        self._on_progress()
 
     def _checkpoint(self) -> None:
         positions = self._source.positions(self._pipeline.merger.held())

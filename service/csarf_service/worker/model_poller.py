@@ -58,7 +58,7 @@ class ModelPoller:
 
     def _download(self) -> Export | None:
         try:
-            with self._route.call(etag=self._etag) as reply:
+            with self._route.call("?sample=false", self._etag) as reply:
                 generation = int(reply.headers.get(GENERATION_HEADER, 0))
                 return Export(reply.read(), generation, reply.headers.get("ETag", ""))
         except urllib.error.HTTPError as error:

@@ -42,8 +42,8 @@ class Operations:
 
     def obey(self, command: Command) -> object:
         match command:
-            case ExportModel(known_etag):
-                return self._exported(known_etag)
+            case ExportModel(known_etag, with_sample):
+                return self._exported(known_etag, with_sample)
             case ExportChallenger():
                 if not self._pipeline.challenger:
                     raise InputError("There is no [challenger] in the config.")
@@ -79,19 +79,29 @@ class Operations:
         with writing("a model version"):
             self._versions.keep(self._pipeline.model, self._pipeline.generation, datetime.now(UTC))
 
-    def _exported(self, known_etag: str | None) -> Export:
+    def _exported(self, known_etag: str | None, with_sample: bool) -> Export:
         """Its model is empty if the caller has it already."""
+        if with_sample and self._pipeline.model.booster:  # too large to keep, and not polled
+            export = self._new_export(with_sample)
+        else:
+            export = self._shared_export(known_etag)
+        return Export(b"", export.generation, export.etag) if known_etag == export.etag else export
+
+    def _new_export(self, with_sample: bool) -> Export:
+        model = modelfile.to_bytes(self._pipeline.model, with_sample)
+        generation = self._pipeline.generation
+        return Export(model, generation, f'"{generation}-{hashlib.sha256(model).hexdigest()[:32]}"')
+
+    def _shared_export(self, known_etag: str | None) -> Export:
         export, started, generation = self._export, time.monotonic(), self._pipeline.generation
         # Scorers that poll share one export, so that making it takes a tenth of the time at most.
         may_be_stale = known_etag is not None and started < self._export_due
         is_current = self._exported_version == self._version
         if not (export and export.generation == generation and (is_current or may_be_stale)):
-            model = modelfile.to_bytes(self._pipeline.model)
-            etag = f'"{generation}-{hashlib.sha256(model).hexdigest()[:32]}"'
-            export = self._export = Export(model, generation, etag)
+            export = self._export = self._new_export(with_sample=False)
             self._exported_version = self._version
             self._export_due = started + max(0.5, 10 * (time.monotonic() - started))
-        return Export(b"", generation, export.etag) if known_etag == export.etag else export
+        return export
 
     def _find(self, name: str | None) -> Version:
         kept = self._versions.kept()

@@ -31,6 +31,7 @@ class LearnerStatus(NamedTuple):
     checkpointed_at: float  # when the saved state was last known to be current
     is_paused: bool
     ledger: LedgerStatus | None
+    fit_wait_seconds: float = 0.0
 
 
 class ScorerStatus(NamedTuple):

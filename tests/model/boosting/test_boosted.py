@@ -152,7 +152,8 @@ def test_a_forgotten_row_leaves_the_file_and_the_fit_that_had_begun():
     untouched, trace = copy.deepcopy(model), X[fraud].astype("<f4").tobytes()
     assert trace in modelfile.to_bytes(model)
     assert model.booster.forget(model.features.align(*rows_of(X[fraud : fraud + 1])))
-    assert trace not in (saved := modelfile.to_bytes(model))
+    saved = modelfile.to_bytes(model)
+    assert trace not in saved
     live, restarted, remembering = (
         each.test_then_train(rows_of(X[IN_A_FIT:]), y[IN_A_FIT:].astype(np.int8)).score.tolist()
         for each in (model, modelfile.from_bytes(saved), untouched)

@@ -90,7 +90,7 @@ def assert_works(model, rows):
     modelfile.to_bytes(model)
 
 
-@pytest.mark.parametrize("strategy", ["calibrated", "global"])
+@pytest.mark.parametrize("strategy", ["calibrated", "boosted", "global"])
 def test_a_mutated_file_is_refused_or_scores_explains_and_learns(strategy):
     data, rows = saved_bytes(strategy), encode_table(frame(ROWS[-80:]), {})
     n_files, refusals = 250 * SCALE, []

@@ -36,7 +36,7 @@ def through_a_file(model, folder):
 @pytest.mark.parametrize(
     ("strategy", "moment"),
     [
-        *itertools.product(["global", "calibrated"], MOMENTS),
+        *itertools.product(["global", "calibrated", "boosted"], MOMENTS),
         *itertools.product(["arf", "arf-re"], ["window part full", "after a drift"]),
     ],
 )

@@ -246,3 +246,20 @@ def test_a_files_checksum_follows_its_holes(tmp_path_factory, parts, data):
     kept = b"".join(bytes(len(p)) if gone else p for p, gone in zip(parts, is_erased, strict=True))
     assert (folder / "file").read_bytes() == (whole := kept + b"\1" * 300_000 + b"more")
     assert saved.checksum == zlib.crc32(whole)
+
+
+def test_a_boosters_sample_loses_it_too_and_so_do_its_kept_versions(tmp_path):
+    sections = {"labels": {"missing": "ignore"}, "model": {"name": "csarf-boosted", "n_models": 2}}
+    state = StateFolder(config(SCHEMA, state={"directory": tmp_path}, **sections))
+    state.pipeline.process([*stream(0, 400), secret(label=0), *stream(400, 110)])
+    state.save({})
+    Versions(tmp_path).keep(state.pipeline.model, 0, datetime.now(UTC))
+
+    def holders():
+        files = [path for path in tmp_path.rglob("*") if path.suffix in (".bin", ".csarf")]
+        return {path.suffix for path in files if struct.pack("<f", AMOUNT) in path.read_bytes()}
+
+    assert holders() == {".bin", ".csarf"}
+    state.pipeline.process([request("secret-id")])
+    state.save({})
+    assert holders() == set()

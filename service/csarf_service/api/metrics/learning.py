@@ -10,6 +10,7 @@ from prometheus_client import Metric
 
 from csarf.engine.join.limits import Eviction
 from csarf.engine.join.matching import Expiry, LabelOutcome
+from csarf.forest.summary import Booster
 from csarf.quality.metrics import Quality
 from csarf_service.api.metrics.families import counter, each, gauge, histogram
 from csarf_service.core.counts import Counts
@@ -38,7 +39,15 @@ def collect(view: ModelView, counts: Counts, status: LearnerStatus) -> Iterator[
     yield counter("drifts", "Trees replaced after a drift.", counts.drifts)
     yield gauge("learning_paused", "1 while an operator has paused learning.", status.is_paused)
     yield gauge("checkpoint_age_seconds", "Time since the saved state was current.", age)
+    yield from _booster(summary.booster, status.fit_wait_seconds)
     yield from _labels(counts, status.ledger or _NOTHING_WAITS)
+
+
+def _booster(booster: Booster | None, wait_seconds: float) -> Iterator[Metric]:
+    booster = booster or Booster(fits=0, share=0.0, sample_rows=0, is_fitting=False)
+    yield gauge("booster_share", "The booster's share of the log-odds.", booster.share)
+    yield gauge("booster_fits", "Fits that the model has taken up.", booster.fits)
+    yield counter("fit_wait_seconds", "Time that learning waited for an overdue fit.", wait_seconds)
 
 
 def _quality(windows: Mapping[str, Quality]) -> Iterator[Metric]:
