@@ -23,10 +23,10 @@ class Calls(NamedTuple):
 def call(port: int, bodies: list[bytes], seconds: float) -> Calls:
     """Each connection sends its next request as soon as it has the last one's reply."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_call, port, bodies, seconds).result()
+        return pool.submit(call_from_here, port, bodies, seconds).result()
 
 
-def _call(port: int, bodies: list[bytes], seconds: float) -> Calls:
+def call_from_here(port: int, bodies: list[bytes], seconds: float) -> Calls:
     head = b"POST /v1/score HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
     requests = itertools.cycle(
         [b"%sContent-Length: %d\r\n\r\n%s" % (head, len(b), b) for b in bodies]

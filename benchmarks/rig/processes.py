@@ -70,8 +70,12 @@ def metric(port: int, name: str) -> float:
 
 
 def _read(port: int, route: str) -> str:
+    return download(port, route).decode()
+
+
+def download(port: int, route: str) -> bytes:
     with _DIRECT.open(f"http://127.0.0.1:{port}{route}", timeout=30) as reply:
-        return reply.read().decode()
+        return reply.read()
 
 
 def _is_ready(port: int) -> bool:

@@ -112,9 +112,13 @@ class Booster:
     def _begin_fit(self) -> None:
         schedule, sample, count = self.schedule, self.sample, self.sample.n_examples
         sample.thin()
-        schedule.fit_at = max(count + min(int(GROWTH * count), LONGEST_INTERVAL), FIRST_FIT)
+        schedule.fit_at = next_fit_after(count)
         schedule.pending, self._fit = None, None
         if self.can_fit(len(sample)):
             seed = int(sample.tables.state["random"][0]) >> 33
             due_at = count + min(int(DELAY_SHARE * count) + 1, LONGEST_DELAY)
             schedule.pending = PendingFit(len(sample), sample.columns.n_features, seed, due_at)
+
+
+def next_fit_after(count: int) -> int:
+    return max(count + min(int(GROWTH * count), LONGEST_INTERVAL), FIRST_FIT)

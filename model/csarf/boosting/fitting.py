@@ -29,9 +29,8 @@ _SETTINGS = {
     "deterministic": True,
     "force_col_wise": True,
 }
-_TOTAL_RATE = 9.0  # the learning rate times the trees
-# More frauds bear a finer model.
-_FRAUDS, _TREES, _BINS = (500, 4000), (70, 120), (63, 255)
+# More frauds bear a finer model. These are the settings for few and for many.
+_FRAUDS, _TREES, _BINS, _RATES = (500, 8000), (70, 160), (63, 255), (0.13, 0.08)
 
 
 class Fitted(NamedTuple):
@@ -58,7 +57,11 @@ def fit(rows: TrainingSet, seed: int, is_cancelled: threading.Event) -> Fitted:
     vocabularies = {at: _vocabulary(rows.values[:, at]) for at in rows.categorical}
     size = np.log(rows.labels.sum()), np.log(_FRAUDS)
     n_trees, n_bins = (round(np.interp(*size, ends)) for ends in (_TREES, _BINS))
-    settings = _SETTINGS | {"learning_rate": _TOTAL_RATE / n_trees, "max_bin": n_bins, "seed": seed}
+    settings = _SETTINGS | {
+        "learning_rate": np.interp(*size, _RATES),
+        "max_bin": n_bins,
+        "seed": seed,
+    }
     data = lightgbm.Dataset(
         numbered(rows.values, vocabularies),
         rows.labels,

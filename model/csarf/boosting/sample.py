@@ -12,7 +12,7 @@ from csarf.engine.layout import FRAUD, LEGIT, Batch, Columns, Flags, Floats, Lab
 from csarf.engine.sampling import EXAMPLE, LEAST_PRIORITY, SAMPLER, SampleTables
 from csarf.inputs.features import is_among
 
-MOST_FRAUDS, MOST_LEGIT = 20_000, 60_000
+MOST_FRAUDS, MOST_LEGIT = 20_000, 40_000
 # A few frauds are told from the rest as well by a small sample, which is much quicker to fit.
 LEGIT_PER_FRAUD, LEAST_LEGIT = 20, 4000
 MOST_ROWS = 3 * (MOST_FRAUDS + MOST_LEGIT) // 2  # a third is for what comes between two fits
