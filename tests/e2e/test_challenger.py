@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from csarf import modelfile
 from csarf_service.config import load_config
-from csarf_service.worker.commands import ExportChallenger
+from csarf_service.worker.commands import ExportChallenger, SetPaused
 from tests.e2e.browsing import chromium, tab, visit
 from tests.e2e.learner import unbroken
 from tests.e2e.test_late_labels import committed
@@ -81,6 +81,23 @@ def test_a_challenger_shadows_survives_kill_9_and_is_promoted(tmp_path, topics, 
         sides = [after["all"][side]["average_precision"] for side in ("champion", "challenger")]
         cells = card.get_by_role("row", name="Average precision").get_by_role("cell")
         expect(cells).to_have_text([f"{figure:.3f}" for figure in sides])
+
+
+@pytest.mark.brokers("mock")
+def test_a_new_challenger_never_learns_the_labels_of_a_pause(topics, learner_of):
+    sections = {"labels": LABELS, "schema": {"time": "ts"}}
+    rows = [row | {"ts": 1_700_002_800 + 36 * n} for n, row in enumerate(payments(500))]
+    topics.send(rows[:200])  # a hundred an hour
+    learner = learner_of(**sections).until_graded(200)
+    learner.obey(SetPaused(True))
+    topics.send(rows[200:400])
+    learner.until_graded(400).obey(SetPaused(False))
+    topics.send(rows[400:])
+    learner.until_graded(500).stop()
+
+    learner = learner_of(challenger=BETTER, **sections)
+    learner.until(lambda: learner.view.challenger.rows_to_catch_up == 0)
+    assert learner.view.challenger.model_version == 300
 
 
 @pytest.mark.brokers("mock")

@@ -14,7 +14,8 @@ from csarf.boosting.background import BackgroundFit
 from csarf.boosting.fitting import require_lightgbm
 from csarf.boosting.sample import Sample
 from csarf.engine.boosted_trees import BoostedTrees
-from csarf.engine.layout import Batch, Columns, Floats
+from csarf.engine.join.index import Keys
+from csarf.engine.layout import Columns
 
 FIRST_FIT, GROWTH, LONGEST_INTERVAL = 500, 0.25, 100_000
 # A fit takes longer as the sample grows, so the examples that it is given grow too.
@@ -46,14 +47,14 @@ class Booster:
         self.sample, self.schedule = Sample(columns, room_bytes, int(random)), Schedule()
         self._fit: BackgroundFit | None = None
         self._has_lightgbm = False
-        self.plan()
+        self._plan()
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_fit": None, "_has_lightgbm": False}
 
     @property
     def n_until_due(self) -> int:
-        """The most examples that `learn` may be given."""
+        """The most examples that the sample may take before `settle` is called."""
         return self.schedule.look_at - self.sample.n_examples
 
     def prepare(self) -> None:
@@ -65,32 +66,33 @@ class Booster:
             rows = self.sample.training_set(pending.n_rows, pending.n_features)
             self._fit = BackgroundFit(rows, pending.seed)
 
-    def learn(self, batch: Batch, scores: Floats) -> BoostedTrees | None:
-        """Returns new trees when they are due, after waiting for them if need be."""
-        schedule, count = self.schedule, self.sample.take(batch, scores)
-        if count < schedule.look_at:
-            return None
+    def settle(self) -> BoostedTrees | None:
+        """Call it when something is due, and again if it was interrupted.
+
+        Returns new trees, after waiting for them if need be. `prepare` starts the next fit.
+        """
+        schedule, count = self.schedule, self.sample.n_examples
         trees, is_full = None, len(self.sample) >= _NEARLY_FULL * self.sample.capacity
         if schedule.pending and (is_full or count >= schedule.pending.due_at):
             self.prepare()
-            assert self._fit
-            trees, self._fit = self._fit.result(), None
-            schedule.pending, schedule.n_fits = None, schedule.n_fits + 1
+            fit, self._fit = self._fit, None  # so that one that has failed is tried again
+            assert fit
+            trees = fit.result()
+            schedule.pending, schedule.n_fits = None, schedule.n_fits + (trees is not None)
         if is_full or count >= schedule.fit_at:
             self._begin_fit()
-            self.prepare()
-        self.plan()
+        self._plan()
         return trees
 
     def resize(self, columns: Columns, room_bytes: float) -> None:
         self.sample.resize(columns, room_bytes)
         if len(self.sample) >= self.sample.capacity:
             self._begin_fit()
-        self.plan()
+        self._plan()
 
-    def forget(self, rows: Floats) -> bool:
+    def forget(self, keys: Keys) -> bool:
         """Returns whether the sample had any. A pending fit starts again without them."""
-        is_found = self.sample.find(rows)
+        is_found = np.isin(self.sample.examples["key"], keys)
         if not is_found.any():
             return False
         self.sample.keep(~is_found)
@@ -104,7 +106,7 @@ class Booster:
         counts = np.bincount(self.sample.examples["label"][:n_rows], minlength=2)
         return bool(counts.min() >= LEAST_OF_EACH_CLASS and self.sample.columns.n_features)
 
-    def plan(self) -> None:
+    def _plan(self) -> None:
         schedule, sample = self.schedule, self.sample
         due_at = schedule.pending.due_at if schedule.pending else schedule.fit_at
         schedule.look_at = min(due_at, sample.n_examples + sample.capacity - len(sample))

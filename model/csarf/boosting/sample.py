@@ -8,15 +8,26 @@ from numpy.typing import NDArray
 
 from csarf.engine import sampling
 from csarf.engine.jit import unchecked
-from csarf.engine.layout import FRAUD, LEGIT, Batch, Columns, Flags, Floats, Labels, Records
+from csarf.engine.join.index import Keys
+from csarf.engine.layout import (
+    FRAUD,
+    LEGIT,
+    UNLABELLED,
+    Batch,
+    Columns,
+    Flags,
+    Floats,
+    Labels,
+    Records,
+)
 from csarf.engine.sampling import EXAMPLE, LEAST_PRIORITY, SAMPLER, SampleTables
-from csarf.inputs.features import is_among
 
 MOST_FRAUDS, MOST_LEGIT = 20_000, 40_000
 # A few frauds are told from the rest as well by a small sample, which is much quicker to fit.
 LEGIT_PER_FRAUD, LEAST_LEGIT = 20, 4000
 MOST_ROWS = 3 * (MOST_FRAUDS + MOST_LEGIT) // 2  # a third is for what comes between two fits
 LEAST_ROWS = 48
+_LEAST_WEIGHT = 1e-30  # which a float32 can tell from 0
 _EVERY_ROW = 1 / LEAST_PRIORITY  # the rate that keeps them all
 
 _take_examples = unchecked(sampling.take_examples)
@@ -74,12 +85,14 @@ class Sample:
         self.tables.values[: len(examples), : values.shape[1]] = values
         state["n_rows"] = len(examples)
 
-    def take(self, batch: Batch, scores: Floats) -> int:
+    def take(self, batch: Batch, keys: Keys, scores: Floats) -> int:
         """Its labelled rows must fit the capacity. Returns the count of examples so far."""
         n_rows, n_new = len(self), len(batch.labels)
+        if n_rows + n_new > self.capacity:  # the kernel checks no bounds
+            assert n_rows + np.count_nonzero(batch.labels != UNLABELLED) <= self.capacity
         if len(self.tables.examples) < min(n_rows + n_new, self.capacity):
             self.fill(self.examples, self.values, min(n_rows + n_new, self.capacity - n_rows))
-        return _take_examples(self.tables, self.columns, batch, scores)
+        return _take_examples(self.tables, self.columns, batch, keys, scores)
 
     def thin(self) -> None:
         """To two thirds of the capacity: the latest frauds, and legitimate rows of their time."""
@@ -107,12 +120,6 @@ class Sample:
     def keep(self, is_kept: Flags) -> None:
         self.fill(self.examples[is_kept], self.values[is_kept])
 
-    def find(self, rows: Floats) -> Flags:
-        """Which of its examples are among these rows, which are in the model's order."""
-        wanted = np.empty((len(rows), self.columns.n_features), np.float32)
-        sampling.as_kept(self.columns, np.ascontiguousarray(rows), wanted)
-        return is_among(self.values, wanted)
-
     def training_set(self, n_rows: int, n_features: int) -> TrainingSet:
         """Of the first rows, which don't change until the sample is thinned again.
 
@@ -121,7 +128,8 @@ class Sample:
         case-control sampling (Fithian and Hastie, 2014); weights would waste the hardest rows.
         """
         examples = self.examples[:n_rows]
-        labels, weights = examples["label"].copy(), examples["weight"] / examples["weight"].mean()
+        labels, weights = examples["label"].copy(), examples["weight"] / examples["weight"].max()
+        weights = np.maximum(weights / weights.mean(), _LEAST_WEIGHT)
         chances, is_fraud = examples["chance"].astype(np.float64), labels == FRAUD
         prior = math.log(weights[is_fraud].sum() / (weights / chances)[~is_fraud].sum())
         categorical = [at for at in self.columns.categorical.tolist() if at < n_features]

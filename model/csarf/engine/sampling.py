@@ -28,6 +28,7 @@ SAMPLER = np.dtype(
 )
 EXAMPLE = np.dtype(
     [
+        ("key", "<u8"),  # a digest of its transaction's id, or 0
         ("weight", "<f8"),
         ("priority", "<f4"),
         ("chance", "<f4"),  # with which it would have come this far, if legitimate
@@ -46,7 +47,9 @@ class SampleTables(NamedTuple):
 
 
 @kernel
-def take_examples(sample: SampleTables, columns: Columns, batch: Batch, scores: Floats) -> int:
+def take_examples(
+    sample: SampleTables, columns: Columns, batch: Batch, keys: NDArray[np.uint64], scores: Floats
+) -> int:
     """The tables need room for each labelled row. Returns the count of examples so far."""
     state = sample.state[0]
     for row in range(len(batch.labels)):
@@ -55,24 +58,18 @@ def take_examples(sample: SampleTables, columns: Columns, batch: Batch, scores: 
             continue
         state.counts[label] += 1
         usual = (state.counts[FRAUD] + 1) / (state.counts[LEGIT] + state.counts[FRAUD] + 2)
-        new, values = sample.examples[state.n_rows], sample.values[state.n_rows]
-        new.weight, new.label, new.is_withdrawn = batch.weights[row], label, False
+        if batch.is_correction[row]:
+            _withdraw(sample, keys[row])
+        new = sample.examples[state.n_rows]
+        new.key, new.weight = keys[row], batch.weights[row]
+        new.label, new.is_withdrawn = label, False
         new.priority = LEAST_PRIORITY * (1 + scores[row] / usual)
         new.chance = min(state.rate * new.priority, 1.0)
         new.draw = min(uniform(state), 1 - 2.0**-24)
-        is_kept = label == FRAUD or new.draw < new.chance
-        if is_kept or batch.is_correction[row]:
-            _write(columns, batch.values[row], values)
-        if batch.is_correction[row]:
-            _withdraw(sample, values, label)
-        state.n_rows += is_kept
+        if label == FRAUD or new.draw < new.chance:
+            _write(columns, batch.values[row], sample.values[state.n_rows])
+            state.n_rows += 1
     return int(state.counts[LEGIT] + state.counts[FRAUD])
-
-
-@kernel
-def as_kept(columns: Columns, rows: Floats, out: NDArray[np.float32]) -> None:
-    for row in range(len(rows)):
-        _write(columns, rows[row], out[row])
 
 
 @inlined
@@ -88,19 +85,7 @@ def _write(columns: Columns, x: Floats, out: NDArray[np.float32]) -> None:
 
 
 @inlined
-def _withdraw(sample: SampleTables, values: NDArray[np.float32], new_label: int) -> None:
-    """The latest row with these values and the other label. The sample has no ids."""
-    for row in range(sample.state[0].n_rows - 1, -1, -1):
-        old = sample.examples[row]
-        if old.label != new_label and not old.is_withdrawn and _same(sample.values[row], values):
-            old.is_withdrawn = True
-            return
-
-
-@inlined
-def _same(ours: NDArray[np.float32], theirs: NDArray[np.float32]) -> bool:
-    for feature in range(len(ours)):
-        a, b = ours[feature], theirs[feature]
-        if a != b and not (math.isnan(a) and math.isnan(b)):
-            return False
-    return True
+def _withdraw(sample: SampleTables, key: np.uint64) -> None:
+    for row in range(sample.state[0].n_rows):
+        if sample.examples[row].key == key:
+            sample.examples[row].is_withdrawn = True

@@ -6,13 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from csarf.engine.jit import unchecked
-from csarf.engine.layout import FRAUD, IN_SURGE, LEGIT, REPEATED, Batch, Floats
+from csarf.engine.layout import FRAUD, IN_SURGE, LEGIT, REPEATED, Batch, Flags, Floats
 from csarf.engine.ordering.interleaving import ALLOWANCE, interleave
 from csarf.engine.ordering.state import MEMORY, STATE, Tables
 from csarf.engine.ordering.surges import SURGE_FROM
 from csarf.engine.threshold import FADE
 from csarf.forest.storage import new_batch
-from csarf.inputs.features import is_among
 
 MOST_KEPT = 8192  # in the sample, and in the queue
 _FIRST_ROOM = 512  # in the sample, which chance dry spells then seldom outgrow
@@ -69,7 +68,7 @@ class Interleaver:
     def forget(self, rows: Floats) -> bool:
         """Returns whether it had any of them."""
         sample, queue = self.sample.copy(), self.queue
-        in_sample, in_queue = (is_among(kept[:, 1:], rows) for kept in (sample, queue))
+        in_sample, in_queue = (_is_among(kept[:, 1:], rows) for kept in (sample, queue))
         if not (in_sample.any() or in_queue.any()):
             return False
         if in_sample.all():
@@ -108,3 +107,11 @@ class Interleaver:
         batch.cost_ratios.fill(1.0)
         batch.handling.fill(REPEATED | IN_SURGE * (self.tables.state["surplus"][0] > SURGE_FROM))
         return batch
+
+
+def _is_among(rows: Floats, others: Floats) -> Flags:
+    """Whole rows are compared, and all NaNs are alike."""
+    ours, theirs = (np.where(np.isnan(each), np.inf, each) for each in (rows, others))
+    whole = np.dtype((np.void, ours.itemsize * ours.shape[1]))
+    ours, theirs = (np.ascontiguousarray(each).view(whole).reshape(-1) for each in (ours, theirs))
+    return np.isin(ours, theirs)

@@ -9,6 +9,7 @@ import numpy as np
 from csarf.boosting.booster import Booster
 from csarf.engine import vote
 from csarf.engine.jit import unchecked
+from csarf.engine.join.index import Keys
 from csarf.engine.layout import FRAUD, LEGIT, UNLABELLED, Batch, Flags, Floats, Labels, Votes
 from csarf.errors import InputError
 from csarf.forest.interleaver import Interleaver
@@ -30,7 +31,15 @@ _EARLY_ROWS_PER_FEATURE, _MAX_EARLY_ROWS = 10, 100
 # The first reasons go by what the leaves have seen, which mustn't be a batch's later rows.
 _LONE_ROWS = 100
 
+_NO_KEY = np.zeros(1, np.uint64)
 _slide_window = unchecked(vote.slide_window)
+
+
+class Identities(NamedTuple):
+    """By which a booster's sample follows corrections, and forgets."""
+
+    keys: Keys
+    is_correction: Flags  # the row was learned before, with the other label
 
 
 class Snapshot(NamedTuple):
@@ -120,19 +129,18 @@ class Model:
         weights: Floats | None = None,
         served: Floats | None = None,
         explain_above: Floats | None = None,
-        is_correction: Flags | None = None,
+        identities: Identities | None = None,
     ) -> Scores:
         """Score each row and then learn it, unless it is UNLABELLED or weighs nothing.
 
         `served` holds the scores that rows were given earlier, by which the threshold is tuned.
-        In it, -3 stands for the score that this call gives three rows before. A correction is a
-        row that was learned before, with the other label.
+        In it, -3 stands for the score that this call gives three rows before.
         """
         weights = np.ones(len(labels)) if weights is None else weights
         served = np.full(len(labels), np.nan) if served is None else served
         labels = np.where(weights > 0, labels, np.int8(UNLABELLED))
         if self.booster and (labels != UNLABELLED).any():
-            self.booster.prepare()
+            self._prepare_booster(self.booster)
         arrivals = self.features.arrivals(rows, labels != UNLABELLED)
         if arrivals:
             self.check_room(list(itertools.chain(*arrivals.values())))
@@ -159,10 +167,12 @@ class Model:
                 out_of_range[start + row] = [self.features.all[at].name for at in columns]
             earlier = _resolved(served[chunk], scores.score[: start + (start in arrivals)], start)
             batch = new_batch(values, labels[chunk], weights[chunk], earlier)
-            if is_correction is not None:
-                batch.is_correction[:] = is_correction[chunk]
+            keys = np.zeros(len(values), np.uint64)
+            if identities:
+                keys[:], batch.is_correction[:] = (column[chunk] for column in identities)
             output = ScoreBuffer.blank(batch, _part(explain_above, chunk))
             self._learn(batch, blank_votes(self.parameters.n_models, len(values)), output)
+            self._sample(batch, keys, output)
             scores.fill(start, output.scores(self.features))
             if start in arrivals:
                 scores.fill(start, before)
@@ -194,11 +204,12 @@ class Model:
         buffer = self._take_row_buffer()
         if weight > 0 and buffer.lay_out(x):
             if self.booster:
-                self.booster.prepare()
+                self._prepare_booster(self.booster)
             buffer.batch.labels[0], buffer.batch.weights[0] = label, weight
             self.ranges.learn_one(buffer.batch.values)
             is_calibrated = self.interleaver is not None  # and so learns from scores
             self._learn(buffer.batch, buffer.votes, buffer.output if is_calibrated else None)
+            self._sample(buffer.batch, _NO_KEY, buffer.output)
         else:
             rows = encode_dict(x, self.features.is_category)
             self.test_then_train(rows, np.array([label], dtype=np.int8), np.array([weight]))
@@ -227,7 +238,7 @@ class Model:
         for start, end in itertools.pairwise([*starts, len(labels)]):
             while start < end:
                 stop = end
-                if self.booster and (n_left := self.booster.n_until_due) < end - start:
+                if self.booster and 0 < (n_left := self.booster.n_until_due) < end - start:
                     learned = start + np.flatnonzero(labels[start:end] != UNLABELLED)
                     stop = int(learned[n_left - 1]) + 1 if len(learned) >= n_left else end
                 yield start, stop
@@ -288,9 +299,18 @@ class Model:
                 part = Batch._make(column[rows] for column in batch)._replace(served=served)
                 self._run(part, blank_votes(parameters.n_models, stop - start), output.part(rows))
             self._learn_kept(kept)
-        if self.booster and (trees := self.booster.learn(batch, output.score)):
+
+    def _sample(self, batch: Batch, keys: Keys, output: ScoreBuffer) -> None:
+        if not (booster := self.booster):
+            return
+        if booster.sample.take(batch, keys, output.score) >= booster.schedule.look_at:
+            self._prepare_booster(booster)
+
+    def _prepare_booster(self, booster: Booster) -> None:
+        if booster.n_until_due <= 0 and (trees := booster.settle()):
             assert isinstance(self.voting, CalibratedVoting)
             self.voting = self.voting.with_trees(trees)
+        booster.prepare()
 
     def _learn_kept(self, kept: Batch | None) -> None:
         if kept:

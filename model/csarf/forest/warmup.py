@@ -20,5 +20,5 @@ def compile_sampling() -> None:
     """Without a model, whose learning would import LightGBM."""
     features = Features(_ROW.features)
     sample, values = Sample(features.columns, 0, 0), features.align(*_ROW)
-    sample.take(new_batch(values, np.zeros(1, np.int8), np.ones(1), np.ones(1)), np.ones(1))
-    sample.find(values)
+    batch = new_batch(values, np.zeros(1, np.int8), np.ones(1), np.ones(1))
+    sample.take(batch, np.zeros(1, np.uint64), np.ones(1))

@@ -5,7 +5,6 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from csarf.engine.lanes import WIDTH
 from csarf.engine.layout import Columns, Flags, Floats, Indices
@@ -87,14 +86,6 @@ class Features:
         for row, _, feature in sorted(firsts, key=lambda first: first[:2]):
             arrivals.setdefault(row, []).append(feature)
         return arrivals
-
-
-def is_among(rows: NDArray[np.floating], others: NDArray[np.floating]) -> Flags:
-    """Whole rows are compared, and all NaNs are alike."""
-    ours, theirs = (np.where(np.isnan(each), np.inf, each) for each in (rows, others))
-    whole = np.dtype((np.void, ours.itemsize * ours.shape[1]))
-    ours, theirs = (np.ascontiguousarray(each).view(whole).reshape(-1) for each in (ours, theirs))
-    return np.isin(ours, theirs)
 
 
 def _natural_key(name: Hashable) -> tuple[str, str]:

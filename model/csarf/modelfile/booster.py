@@ -5,7 +5,7 @@ import math
 import numpy as np
 from msgspec.structs import asdict
 
-from csarf.boosting.booster import Booster, PendingFit, Schedule
+from csarf.boosting.booster import Booster, PendingFit, Schedule, next_fit_after
 from csarf.engine.boosted_trees import BOOSTED_NODE, CATEGORY_CODES, BoostedTrees
 from csarf.engine.layout import Columns
 from csarf.engine.mix import MIX
@@ -24,7 +24,9 @@ def describe(model: Model, with_sample: bool) -> document.Booster | None:
     trees, mix, _ = model.voting.boosting
     sample, schedule = model.booster.sample, model.booster.schedule
     (state,), rows = sample.tables.state, slice(None if with_sample else 0)
-    pending = schedule.pending if with_sample else None
+    pending, fit_at = schedule.pending, schedule.fit_at
+    if not with_sample:  # should it learn on, its sample gets time to fill again
+        pending, fit_at = None, next_fit_after(sample.n_examples)
     return document.Booster(
         nodes=trees.nodes.astype(document.BOOSTED_NODE).tobytes(),
         n_trees=len(trees.roots),
@@ -34,7 +36,7 @@ def describe(model: Model, with_sample: bool) -> document.Booster | None:
         rate=float(state["rate"]),
         examples=sample.examples[rows].astype(document.EXAMPLE).tobytes(),
         values=sample.values[rows].astype("<f4", copy=False).tobytes(),
-        fit_at=schedule.fit_at,
+        fit_at=fit_at,
         look_at=schedule.look_at,
         pending=document.PendingFit(**asdict(pending)) if pending else None,
         n_fits=schedule.n_fits,
@@ -72,7 +74,7 @@ def _trees(saved: document.Booster, columns: Columns) -> BoostedTrees:
 def _restore_sample(booster: Booster, saved: document.Booster) -> None:
     sample, examples = booster.sample, read_array(saved.examples, document.EXAMPLE, -1)
     values = np.frombuffer(saved.values, "<f4").reshape(len(examples), sample.columns.n_features)
-    require(len(examples) < sample.capacity, "its booster's sample is over its max_memory_mb")
+    require(len(examples) <= sample.capacity, "its booster's sample is over its max_memory_mb")
     require((examples["label"] <= 1).all(), "its booster's sample holds a third class")
     for name in ("weight", "priority", "chance"):
         require((examples[name] > 0).all(), "a kept example has no weight")
@@ -89,8 +91,8 @@ def _restore_schedule(booster: Booster, saved: document.Booster) -> None:
     sample, pending = booster.sample, PendingFit(**asdict(saved.pending)) if saved.pending else None
     booster.schedule = Schedule(saved.fit_at, saved.look_at, pending, saved.n_fits)
     room, due_at = sample.capacity - len(sample), pending.due_at if pending else saved.fit_at
-    is_ahead = 0 < booster.n_until_due <= room and saved.look_at <= due_at <= saved.fit_at
-    require(is_ahead, "its booster's next fit is in the past")
+    is_in_order = booster.n_until_due <= room and saved.look_at <= due_at <= saved.fit_at
+    require(is_in_order, "its booster's schedule is out of order")
     if pending:
         is_inside = pending.n_rows <= len(sample) and booster.can_fit(pending.n_rows)
         require(is_inside, "its booster's next fit has lost its rows")

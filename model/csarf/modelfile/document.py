@@ -51,6 +51,7 @@ BOOSTED_NODE = np.dtype(
 )
 EXAMPLE = np.dtype(
     [
+        ("key", "<u8"),
         ("weight", "<f8"),
         ("priority", "<f4"),
         ("chance", "<f4"),

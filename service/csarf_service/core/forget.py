@@ -28,6 +28,7 @@ class Forgotten(NamedTuple):
 class Erased(NamedTuple):
     request: str
     forgotten: Forgotten
+    keys: Keys
     examples: Rows  # as the model saw them, so that its earlier versions can drop them too
 
 
@@ -82,10 +83,9 @@ def as_examples(schema: Schema, values: Floats) -> Rows:
     return Rows(schema.kinds, values)
 
 
-def drop_examples(model: Model, examples: Rows) -> bool:
-    """From those that a model keeps whole, which have no ids. Returns whether it had any."""
-    if not (model.interleaver and model.features.all and len(examples.values)):
-        return False
-    unwanted = model.features.align(*examples)
-    was_sampled = bool(model.booster and model.booster.forget(unwanted))
-    return model.interleaver.forget(unwanted) or was_sampled
+def drop_examples(model: Model, keys: Keys, examples: Rows) -> bool:
+    """From those that a model keeps whole. Returns whether it had any."""
+    has_changed = bool(model.booster and model.booster.forget(keys))
+    if model.interleaver and model.features.all and len(examples.values):  # which has no keys
+        has_changed |= model.interleaver.forget(model.features.align(*examples))
+    return has_changed

@@ -31,6 +31,7 @@ from csarf.quality.grades import Grades, SavedGrades
 from csarf.quality.metrics import Quality
 from csarf_service.config import Config
 from csarf_service.core.batch import Batch
+from csarf_service.core.challenger.catch_up import PausedHours
 from csarf_service.core.challenger.roster import Roster, first_roster
 from csarf_service.core.challenger.stage import Challenger, ChallengerReport, SavedChallenger
 from csarf_service.core.compatibility import adopt
@@ -124,6 +125,7 @@ class SavedPipeline(Struct):
     challenger: SavedChallenger | None = None
     n_numbered: int = 0  # rows that have been entered in any comparison
     recent_shadows: bytes = b""  # SHADOW, of each of the recent ids
+    paused_hours: list[float] = []
 
 
 class Results(NamedTuple):
@@ -161,6 +163,7 @@ class LearningPipeline(Pipeline):
             )
         self.generation = saved.generation if saved else 0
         self.is_paused = saved.is_paused if saved else False
+        self._paused_hours = PausedHours(saved.paused_hours if saved else ())
         self.merger = Merger(config.fields)
         self._grades = Grades(config.quality.recent, saved.grades if saved else None)
         seen, shadows = saved.recent_ids if saved else b"", _recent_shadows(config, saved)
@@ -181,7 +184,7 @@ class LearningPipeline(Pipeline):
         self.challenger: Challenger | None = None
         if config.challenger:
             own = self._n_numbered, saved.challenger if saved else None, initial_challenger
-            self.challenger = Challenger(config, self.roster, self.ledger, *own)
+            self.challenger = Challenger(config, self.roster, self.ledger, self._paused_hours, *own)
 
     @property
     def models(self) -> list[Model]:
@@ -228,8 +231,9 @@ class LearningPipeline(Pipeline):
             self.challenger.forget(keys)
         examples = as_examples(self.config.fields, rows.features)
         for model in self.models:
-            drop_examples(model, examples)
-        self.erased.append(Erased(erasure.request, Forgotten(rows.n_held, n_profiles), examples))
+            drop_examples(model, keys, examples)
+        forgotten = Forgotten(rows.n_held, n_profiles)
+        self.erased.append(Erased(erasure.request, forgotten, keys, examples))
 
     def _learn(self, batch: Batch) -> Iterator[Results]:
         """The batch is cut wherever a step needs a decision that is made within it."""
@@ -241,6 +245,8 @@ class LearningPipeline(Pipeline):
         for steps in join.plan(batch):
             steps = enricher.enrich(steps) if enricher else steps
             if self.is_paused:
+                if self.ledger:
+                    self._paused_hours.add(self.ledger, steps)
                 steps = steps._replace(is_learned=np.zeros_like(steps.is_learned))
             if self.challenger or len(self.roster.champions) > 1:
                 steps = self._with_shadows(steps)
@@ -301,6 +307,7 @@ class LearningPipeline(Pipeline):
             challenger=self.challenger.save() if self.challenger else None,
             n_numbered=self.challenger.n_numbered if self.challenger else self._n_numbered,
             recent_shadows=self._recent_ids.save_shadows(),
+            paused_hours=self._paused_hours.save(),
         )
 
     def _with_shadows(self, steps: Steps) -> Steps:

@@ -8,7 +8,7 @@ import numpy as np
 
 from csarf.engine.layout import FRAUD, LEGIT, UNLABELLED, Floats, Indices
 from csarf.engine.profiles.sums import rescale
-from csarf.forest.model import Model, Snapshot
+from csarf.forest.model import Identities, Model, Snapshot
 from csarf.forest.ranges import Bounds
 from csarf.forest.row_buffer import RowBuffer
 from csarf.forest.voting import Scores
@@ -74,9 +74,8 @@ class Scorer:
         values = steps.values if len(rows) == len(steps.values) else steps.values[rows]
         examples = self._without_ignored(self._on_model_scale(values))
         above = None if explain_above is None else explain_above[rows]
-        scores = model.test_then_train(
-            examples, labels, None, served, above, steps.is_reversal[rows]
-        )
+        identities = Identities(steps.grades["key"][rows], steps.is_reversal[rows])
+        scores = model.test_then_train(examples, labels, None, served, above, identities)
         scored = np.flatnonzero((is_unscored & steps.is_serving)[rows])
         scores = scores.take(scored)
         out_of_range = {

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from csarf import modelfile
+from csarf.engine.join.index import Keys
 from csarf.errors import InputError
 from csarf.forest.model import Model
 from csarf.inputs.features import Rows
@@ -116,10 +117,10 @@ class StateFolder:
             return
         assert self._store
         examples = Rows(erased[0].examples.features, np.vstack([e.examples.values for e in erased]))
-        if len(examples.values):
+        if len(keys := np.concatenate([e.keys for e in erased])):
             with writing("a model version"):
                 for models in (Versions(self._folder), self._set_aside):
-                    models.rewrite(partial(self._drop_examples, examples))
+                    models.rewrite(partial(self._drop_examples, keys, examples))
         if self._profile_store:  # its changelog has every state of each profile
             self._profile_store.start_over(self._profile_store.profiles)
         for _ in range(2):  # both kept checkpoints
@@ -130,9 +131,9 @@ class StateFolder:
         self.forgotten = dict(list(self.forgotten.items())[-_MOST_REQUESTS:])
         erased.clear()
 
-    def _drop_examples(self, examples: Rows, model: Model) -> bool:
+    def _drop_examples(self, keys: Keys, examples: Rows, model: Model) -> bool:
         self._on_progress()  # dozens of boosted models take many seconds
-        return drop_examples(model, examples)
+        return drop_examples(model, keys, examples)
 
     def _save(self, positions: Positions) -> None:
         self.require_room()

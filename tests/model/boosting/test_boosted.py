@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score
 
 from csarf import CSARFClassifier, modelfile
-from csarf.boosting import background
+from csarf.boosting import background, fitting
 from csarf.engine.layout import UNLABELLED
-from csarf.forest.model import Model
+from csarf.forest.model import Identities, Model
 from csarf.forest.parameters import Parameters
 from csarf.forest.summary import summarize
 from csarf.inputs.features import Feature, Rows
@@ -35,7 +35,8 @@ def rows_of(X):
 
 def model_of(X, y, strategy="boosted", **arguments):
     model = Model(Parameters(n_models=3, strategy=strategy, **arguments))
-    return model, model.test_then_train(rows_of(X), y.astype(np.int8)).score
+    identities = Identities(np.arange(1, len(y) + 1, dtype=np.uint64), np.zeros(len(y), np.bool_))
+    return model, model.test_then_train(rows_of(X), y.astype(np.int8), identities=identities).score
 
 
 def test_it_is_the_calibrated_model_until_its_first_fit_is_taken_up():
@@ -151,7 +152,7 @@ def test_a_forgotten_row_leaves_the_file_and_the_fit_that_had_begun():
     model, _ = model_of(X[:IN_A_FIT], y[:IN_A_FIT])
     untouched, trace = copy.deepcopy(model), X[fraud].astype("<f4").tobytes()
     assert trace in modelfile.to_bytes(model)
-    assert model.booster.forget(model.features.align(*rows_of(X[fraud : fraud + 1])))
+    assert model.booster.forget(np.array([fraud + 1], np.uint64))
     saved = modelfile.to_bytes(model)
     assert trace not in saved
     live, restarted, remembering = (
@@ -159,6 +160,42 @@ def test_a_forgotten_row_leaves_the_file_and_the_fit_that_had_begun():
         for each in (model, modelfile.from_bytes(saved), untouched)
     )
     assert live == restarted != remembering
+
+
+def test_forgetting_one_of_many_equal_frauds_leaves_the_others():
+    model, _ = model_of(np.ones((100, 2)), np.ones(100))
+    assert model.booster.forget(np.array([7], np.uint64))
+    assert len(model.booster.sample) == 99
+
+
+def test_a_model_that_was_interrupted_in_a_wait_can_be_saved_and_goes_on_exactly(monkeypatch):
+    X, y = shifted(3000)
+    expected, (model, _), n_learned = model_of(X, y)[1], model_of(X[:100], y[:100]), 532
+
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(background.BackgroundFit, "result", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            model.test_then_train(rows_of(X[100:]), y[100:].astype(np.int8))
+    for each in (modelfile.from_bytes(modelfile.to_bytes(model)), model):
+        scores = each.test_then_train(rows_of(X[n_learned:]), y[n_learned:].astype(np.int8)).score
+        assert (scores == expected[n_learned:]).all()
+
+
+def test_a_fit_that_lightgbm_refuses_is_logged_and_learning_goes_on(monkeypatch, caplog):
+    monkeypatch.setitem(fitting._SETTINGS, "num_leaves", 1)
+    X, y = shifted(700)
+    assert (model_of(X, y)[1] == model_of(X, y, "calibrated")[1]).all()
+    assert "keeps its trees" in caplog.text
+
+
+def test_the_most_unequal_weights_can_be_fitted():
+    X, y = shifted(600)
+    model = boosted()
+    model.learn_many(X, y, np.where(y, 1e-320, 1e15))
+    assert summarize(copy.deepcopy(model)._model).booster.fits == 1
 
 
 def test_a_file_without_the_sample_scores_the_same_and_holds_none_of_it():

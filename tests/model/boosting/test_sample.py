@@ -9,14 +9,14 @@ from csarf.forest.storage import new_batch
 from csarf.inputs.features import Feature, Features
 
 FEATURES = Features([Feature("row", False), Feature("shop", True)])
-ROW_BYTES = 24 + 4 * 2
+ROW_BYTES = 32 + 4 * 2
 
 
 def offer(sample, numbers, labels, scores=0.01, is_correction=False):
     values = FEATURES.align(FEATURES.all, np.column_stack([numbers, np.full(len(numbers), 2**31)]))
     batch = new_batch(values, labels, np.ones(len(labels)), np.full(len(labels), np.nan))
     batch.is_correction[:] = is_correction
-    sample.take(batch, np.broadcast_to(scores, len(labels)).copy())
+    sample.take(batch, np.array(numbers, np.uint64), np.broadcast_to(scores, len(labels)).copy())
 
 
 def fed(labels, scores, capacity, seed=1):
@@ -60,9 +60,8 @@ def test_rows_that_scored_high_are_kept_and_the_chances_still_add_up_to_the_stre
 
 def test_a_correction_takes_the_place_of_its_row_and_of_no_other():
     sample = Sample(FEATURES.columns, 100 * ROW_BYTES, 1)
-    offer(sample, [1, 2, 2, np.nan, 4], [LEGIT, LEGIT, LEGIT, FRAUD, LEGIT])
-    offer(sample, [2, np.nan, 9], [FRAUD, LEGIT, FRAUD], is_correction=True)
-    offer(sample, [4], [FRAUD])  # another payment, which only looks the same
+    offer(sample, [1, 2, 3], [LEGIT, LEGIT, FRAUD])
+    offer(sample, [2, 3, 9, 3], [FRAUD, LEGIT, FRAUD, FRAUD], is_correction=True)
     sample.thin()
-    kept = zip(np.nan_to_num(sample.values[:, 0]), sample.examples["label"], strict=True)
-    assert sorted(kept) == [(0, 0), (1, 0), (2, 0), (2, 1), (4, 0), (4, 1), (9, 1)]
+    kept = zip(sample.values[:, 0], sample.examples["label"], strict=True)
+    assert sorted(kept) == [(1, LEGIT), (2, FRAUD), (3, FRAUD), (9, FRAUD)]

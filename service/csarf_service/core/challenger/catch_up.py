@@ -1,9 +1,11 @@
 """The labelled rows that the ledger keeps, as steps for a model that has seen none of them."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from csarf.engine.join.entries import MATURED, NO_FEATURES, TO_LEARN
-from csarf.engine.layout import FRAUD, UNLABELLED
+from csarf.engine.layout import FRAUD, UNLABELLED, Flags, Floats, Records
 from csarf.quality.grades import GRADE
 from csarf_service.core.batch import Batch
 from csarf_service.core.ledger.ledger import Ledger
@@ -11,6 +13,33 @@ from csarf_service.core.steps import Steps
 
 ROWS_AT_ONCE = 8192
 _ENTRIES_AT_ONCE = 1 << 18
+_MOST_HOURS = 2 * 365 * 24
+
+
+class PausedHours:
+    """The hours of arrival of rows whose labels came during a pause.
+
+    Such labels may be wrong. Their whole hours are left out, which treats both classes alike.
+    """
+
+    def __init__(self, saved: Iterable[float] = ()) -> None:
+        self._hours = set(saved)
+
+    def save(self) -> list[float]:
+        return sorted(self._hours)[-_MOST_HOURS:]
+
+    def add(self, ledger: Ledger, steps: Steps) -> None:
+        self._hours.update(
+            _hours_of(ledger.entries.rows[steps.positions[steps.is_learned]]).tolist()
+        )
+
+    def has(self, rows: Records) -> Flags:
+        return np.isin(_hours_of(rows), self.save())
+
+
+def _hours_of(rows: Records) -> Floats:
+    hours: Floats = np.floor(rows["arrival"] / 3600)
+    return hours
 
 
 def first_position(ledger: Ledger) -> int:
@@ -31,11 +60,13 @@ def first_position(ledger: Ledger) -> int:
     return n_rows
 
 
-def next_steps(ledger: Ledger, start: int) -> tuple[Steps, int]:
+def next_steps(ledger: Ledger, start: int, paused_hours: PausedHours) -> tuple[Steps, int]:
     """Some from this position on, by their labels as corrected, and the position after them."""
     stop = min(start + _ENTRIES_AT_ONCE, ledger.rows_on_disk.n_rows)
     rows = ledger.entries.rows[start:stop]
-    is_example = (rows["state"] >= MATURED) & (rows["features"] == TO_LEARN)
+    is_example = (
+        (rows["state"] >= MATURED) & (rows["features"] == TO_LEARN) & ~paused_hours.has(rows)
+    )
     positions = start + np.flatnonzero(is_example & (rows["label"] != UNLABELLED))
     if len(positions) > ROWS_AT_ONCE:
         positions, stop = positions[:ROWS_AT_ONCE], positions.item(ROWS_AT_ONCE)

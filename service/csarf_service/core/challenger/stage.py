@@ -45,6 +45,7 @@ class Challenger:
         config: Config,
         roster: Roster,
         ledger: Ledger | None,
+        paused_hours: catch_up.PausedHours,
         n_numbered: int,
         saved: SavedChallenger | None = None,
         initial: Model | None = None,
@@ -53,6 +54,7 @@ class Challenger:
         section = config.challenger
         assert section
         self._roster, self._ledger, self.id = roster, ledger, section.id
+        self._paused_hours = paused_hours
         self._scorer = Scorer(config.fields, config.ignored_by(section))
         self.next_position: int | None = None
         if saved:
@@ -80,7 +82,7 @@ class Challenger:
         """Learn a few more of the ledger's rows. The ledger must stand still until the last."""
         assert self._ledger
         assert self.next_position is not None
-        steps, stop = catch_up.next_steps(self._ledger, self.next_position)
+        steps, stop = catch_up.next_steps(self._ledger, self.next_position, self._paused_hours)
         if len(steps.labels):
             self._scorer.score_and_learn(self.model, 0, steps, None)
         self.next_position = stop if stop < self._ledger.rows_on_disk.n_rows else None
