@@ -19,7 +19,7 @@ def _test_then_train(stream: Stream) -> Run:
     return dict_loop.run(new_forest(stream.n_features), stream)
 
 
-def new_forest(n_features: int, categories: list[str] | None = None) -> ARFClassifier:
+def new_forest(n_features: int) -> ARFClassifier:
     return ARFClassifier(
         n_models=settings.TREES,
         # Given a share, River would count only the features present in the first row.
@@ -33,6 +33,5 @@ def new_forest(n_features: int, categories: list[str] | None = None) -> ARFClass
         leaf_prediction="nba",
         # At the default of 0.99 it hardly splits when fraud is under 1%: fast, but useless.
         max_share_to_split=1.0,
-        nominal_attributes=categories,
         seed=settings.SEED,
     )
