@@ -37,7 +37,9 @@ def test_an_envelope_is_read_alike_everywhere(
     csarf("replay", "half.jsonl")
     topics.send(map(wrap, rows[300:]))
     backtest = ["--warmup", 0, "--json", "--model", "csarf-calibrated"]
-    (evaluated,) = json.loads(csarf("evaluate", "all.jsonl", *columns, *backtest).out)
+    (evaluated,) = json.loads(
+        csarf("evaluate", "all.jsonl", *columns, *backtest, "--model", "csarf-boosted").out
+    )
 
     service.ready().until_graded(600)
     assert service.quality()["confusion"] == evaluated["confusion"]

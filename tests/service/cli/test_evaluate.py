@@ -159,7 +159,7 @@ def test_a_saved_model_has_learned_every_row_and_speaks_the_files_labels(evaluat
 
 
 def test_the_service_starts_from_a_saved_model(evaluate, csarf, topics, launch):
-    evaluate("--save", "model.csarf")
+    evaluate("--model", "csarf-boosted", "--save", "model.csarf")
     csarf("init", "rows.csv", "--label", "label", "--id", "id")
     config = Path("csarf.toml")
     config.write_text(config.read_text().replace("# initial =", "initial ="))
