@@ -17,9 +17,10 @@ test-slow: kafka-jars  ## Run the tests on three brokers, with logins and ACLs, 
 kafka-jars: .venv/dev.stamp  ## Fetch Apache Kafka for the tests; it needs Java 17 and Maven
 	$(BIN)/python -m tests.apache_kafka.jars
 
-lint: .venv/dev.stamp  ## Check style and types
+lint: .venv/dev.stamp  ## Check style, layers and types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 
 lint-deploy: .venv/dev.stamp  ## Validate the image, the stack, Kubernetes and CI; .ci/run installs the tools

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from csarf.estimators.classifiers import CSARFClassifier
     from csarf.estimators.profiles import EntityProfiles
 
+__version__ = "0.2.0"  # the package's metadata, the command, the API and the metrics read this
 __all__ = ["ARFClassifier", "ARFResamplingClassifier", "CSARFClassifier", "EntityProfiles"]
 _MODULES = {"CSARFClassifier": "classifiers", "EntityProfiles": "profiles"}
 
@@ -24,4 +25,4 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "__version__"]
