@@ -1,4 +1,7 @@
-"""`csarf evaluate` with labels a week late, beside instant labels or another installation."""
+"""`csarf evaluate` with labels a week late, beside instant labels or another installation.
+
+It runs on the Handbook's first 900,000 rows and every core. Rates are with and without start-up.
+"""
 
 import argparse
 import itertools

@@ -1,4 +1,8 @@
-"""Measure what waiting does to the picture, on simulated payments where only frauds get labels."""
+"""Measure what waiting does to the picture, on simulated payments where only frauds get labels.
+
+Labels held until maturity are set beside labels taken as they come. Each figure is the service's
+divided by the true one, so 1 is unbiased.
+"""
 
 from contextlib import closing
 from typing import NamedTuple

@@ -1,4 +1,9 @@
-"""Test-then-train rows a second on one core, beside MOA's and River's adaptive random forests."""
+"""Test-then-train rows a second on one core, beside MOA's and River's adaptive random forests.
+
+The core is pinned, and loading and warming up are not timed. csarf takes the rows as a batch, with
+the `global` strategy; the others have only calls for one row. A speed-up is of the medians. Average
+precision is from one seed, so it doesn't show that any forest ranks better.
+"""
 
 from collections.abc import Callable
 from contextlib import ExitStack

@@ -1,4 +1,14 @@
-"""Backtest each objective on the Fraud Detection Handbook's data, with labels 7 days late."""
+"""Backtest each objective on the Fraud Detection Handbook's data, with labels 7 days late.
+
+To build handbook.parquet, join the daily files of the repository
+Fraud-Detection-Handbook/simulated-data-transformed, sorted by TX_DATETIME and TRANSACTION_ID,
+without TX_TIME_SECONDS and TX_TIME_DAYS. Ours has float32 features.
+
+The model gets the book's 15 ready-made features, and a review costs 5. As in the book, the test
+week is 2018-08-08 to 08-14, without the cards known to be compromised: 58,264 rows, with 385
+frauds. The book's models were trained once, on 07-25 to 07-31, while csarf has learned since April.
+The whole file's figures include its first week, before any label has come.
+"""
 
 import argparse
 from datetime import date, timedelta

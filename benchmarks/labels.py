@@ -1,4 +1,10 @@
-"""What labels sorted by class, and a burst of one kind of fraud, do to the default model."""
+"""What labels sorted by class, and a burst of one kind of fraud, do to the default model.
+
+In blocks, each 20,000 rows are scored and then learned. Nightly, a day's labels all come at
+midnight a week later, through the service's pipeline. The burst is 500 frauds of one dollar among
+5,000 legitimate rows of the Handbook; learning then stops, to show what the model still catches.
+The rules for clumps and bursts were chosen on these same sets.
+"""
 
 import argparse
 import statistics

@@ -1,6 +1,9 @@
 """The service with a full ledger in steady state, beside the same service with instant labels.
 
 Every row keeps its features and is learned, so that no sampling flatters the rate. Needs Linux.
+
+A third of each ledger waits. The services are fed the card payments in turns, each time for long
+enough to hold a compaction. Memory is the peak of both processes, without the system's file cache.
 """
 
 import bisect

@@ -1,4 +1,8 @@
-"""Backtest raw transactions with late labels: by amount, by their own fields, and with profiles."""
+"""Backtest raw transactions with late labels: by amount, by their own fields, and with profiles.
+
+Figures are the median and range over seeds, on the Handbook's test week and on the second half of
+the other sets. Labels are 7 days late, or 1 day in S-FFSD, whose unlabelled rows aren't graded.
+"""
 
 import argparse
 import dataclasses

@@ -1,4 +1,8 @@
-"""A page of alerts and a lookup over HTTP, on a large ledger beside a small one. Also `forget`."""
+"""A page of alerts and a lookup over HTTP, on a large ledger beside a small one. Also `forget`.
+
+Two idle services are called in turns. Their ledgers have one alert in 100 rows, and their files are
+in the system's cache. About 20 ms of each call is the wait for the worker's read from Kafka to end.
+"""
 
 import argparse
 import contextlib

@@ -1,4 +1,9 @@
-"""The whole service, with its defaults: Kafka in to scores out, requests, and its start."""
+"""The whole service, with its defaults: Kafka in to scores out, requests, and its start.
+
+Checkpoints are on. librdkafka's mock broker, the feeder and the caller share the service's cores.
+The caller keeps its connections busy, and requests that arrive together are scored as one batch.
+The empty route takes the same body as a dict, and is called in turns with the service.
+"""
 
 import statistics
 import subprocess

@@ -1,4 +1,9 @@
-"""What profiles cost in speed and memory, and how well scorers keep up with them."""
+"""What profiles cost in speed and memory, and how well scorers keep up with them.
+
+The data is Sparkov, with cards and merchants as entities. csarf makes all 48 features and hashes
+each value, while River makes 18: each span's count and mean amount, and one variance. The scorers
+get 5,000 transactions a second, keyed by card, with labels 7 days late in the data's time.
+"""
 
 import argparse
 from pathlib import Path

@@ -6,6 +6,9 @@ blocks of consecutive rows, and then each entity's rows. The widest interval is 
 A bootstrap can't draw an error that it hasn't seen, so by itself it would be sure of a recall of 1.
 The lower end therefore allows for one more run that went wrong, and the upper end for one more that
 went right. For independent rows, that gives Clopper and Pearson's interval.
+
+In simulations, the intervals held the true figure in 95% to 100% of runs. Where a card's frauds
+were spread over much of the file and no column named the card, they held it about half the time.
 """
 
 import math

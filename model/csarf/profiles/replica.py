@@ -1,4 +1,9 @@
-"""A copy of the learner's profiles, which also holds what its own process has just served."""
+"""A copy of the learner's profiles, which also holds what its own process has just served.
+
+It adds what it serves at once, and lists those transactions as pending. Each page of changes names
+the ids that the learner has taken, which leave the list. The rest are added again to the rows that
+the page overwrote, so each counts once, whichever comes first.
+"""
 
 import threading
 from collections.abc import Sequence

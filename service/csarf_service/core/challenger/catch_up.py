@@ -1,4 +1,8 @@
-"""The labelled rows that the ledger keeps, as steps for a model that has seen none of them."""
+"""The labelled rows that the ledger keeps, as steps for a model that has seen none of them.
+
+The worker takes no record until the walk ends. So the ledger stands still, and one position in the
+checkpoint makes a crash harmless.
+"""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,8 @@
-"""The shadow stage: a challenger scores and learns what the champion does, and decides nothing."""
+"""The shadow stage: a challenger scores and learns what the champion does, and decides nothing.
+
+It scores what REST and the scorers served as their records reach the learner, so it may by then
+have learned a few more labels than the snapshot that served them.
+"""
 
 from typing import NamedTuple
 

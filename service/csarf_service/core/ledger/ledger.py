@@ -1,4 +1,12 @@
-"""Transactions that wait for their labels, and are then kept for reversals."""
+"""Transactions that wait for their labels, and are then kept for reversals.
+
+Nearly every row is written once, read once in order of arrival, and dropped. So what never changes
+lies in append-only files, and the little that does lies in memory. Dropping a row only marks its
+entry until the next compaction, so limits hold to the row, and a compaction changes no result.
+
+Rows are matched by a 64-bit digest of the id. Among 300 million, one transaction in 60 billion is
+taken for a repeat. A lookup also compares the id's text.
+"""
 
 import itertools
 import math
