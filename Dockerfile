@@ -1,4 +1,12 @@
 # Any Debian or Ubuntu image with Python 3.11 or newer and venv will do.
+# As root, with no Docker engine and no image registry:
+#   debootstrap --variant=minbase --include=python3,python3-venv,ca-certificates bookworm /tmp/base
+#   base=$(buildah from scratch) && buildah add "$base" /tmp/base /
+#   buildah config --env PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin "$base"
+#   buildah commit --rm "$base" python-base
+#   export BUILDAH_ISOLATION=chroot
+#   buildah build --format docker --build-arg BASE=localhost/python-base -t csarf .
+#   buildah run "$(buildah from csarf)" -- sh /opt/csarf/entrypoint.sh demo
 ARG BASE=python:3.11-slim-bookworm
 
 FROM ${BASE} AS build

@@ -1,4 +1,8 @@
-"""Input drift: the alarms on unchanged data, how soon a broken field is named, and the cost."""
+"""Input drift: the alarms on unchanged data, how soon a broken field is named, and the cost.
+
+The amount is broken at N_TRIALS places in each set, and the table has the worst. Sparkov's alarms
+are true: its `category` is 99% `gas_transport` in January 2023, and 87% `travel` in a later window.
+"""
 
 import argparse
 import dataclasses

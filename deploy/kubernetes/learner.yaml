@@ -1,5 +1,6 @@
-# Sized for a config without [labels]. With it, the defaults at 100 transactions a second need 16Gi
-# of memory and 150Gi of storage: see docs/deploy.md#kubernetes before the volume is created.
+# Sized for the limits in csarf.toml. The defaults of [labels] need far more memory and storage: see
+# docs/deploy.md#the-ledgers-disk-and-memory before the volume is created. Its figures for the volume
+# include 20Gi for checkpoints, the spool and 67 model versions.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -16,7 +17,8 @@ spec:
       containers:
         - name: csarf
           args: [serve, --config, /etc/csarf/csarf.toml, --role, learner]
-          # docs/deploy.md has the measurements. No CPU limit, since throttling delays replies.
+          # A young model took 0.22 cores and 371 MiB at `csarf simulate --rate 1000`, with a nearly
+          # empty ledger. No CPU limit, since throttling delays replies.
           resources:
             requests: {cpu: 500m, memory: 1Gi}
             limits: {memory: 2Gi}

@@ -25,7 +25,8 @@ spec:
             - name: CSARF_SCORER__API_KEY
               valueFrom:
                 secretKeyRef: {name: csarf-keys, key: scorer-key}
-          # docs/deploy.md has the measurements. No CPU limit, since throttling delays replies.
+          # A young model took 0.16 cores and 347 MiB at `csarf simulate --rate 1000`, with no REST
+          # requests. No CPU limit, since throttling delays replies.
           resources:
             requests: {cpu: 500m, memory: 768Mi}
             limits: {memory: 1536Mi}

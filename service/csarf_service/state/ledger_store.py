@@ -1,4 +1,10 @@
-"""The ledger on disk: segments of rows, and a changelog of the entries that memory holds."""
+"""The ledger on disk: segments of rows, and a changelog of the entries that memory holds.
+
+The sizes in docs/deploy.md come from these bytes a row. In memory: 45, with the index. On disk: 62,
+plus the id, 8 for each entity, 29 with a challenger, and an alert's reasons; 39 to 115 of
+changelog; and for a row with features, 8 plus 8 for each. Allow an eighth more rows between
+compactions, and a second copy of the segments during one.
+"""
 
 import shutil
 import tempfile
