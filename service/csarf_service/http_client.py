@@ -1,8 +1,22 @@
 """Calls to a running service."""
 
-import json
-import urllib.request
-from http.client import HTTPResponse
+import logging
+import ssl
+from typing import TYPE_CHECKING
+from urllib.request import getproxies, proxy_bypass
+
+if TYPE_CHECKING:
+    from httpx2 import URL, Client, Response
+
+_MOST_REDIRECTS = 10
+
+
+class StatusError(OSError):
+    """The service answered, but not with a success."""
+
+    def __init__(self, reply: "Response") -> None:
+        super().__init__(f"HTTP Error {reply.status_code}: {reply.reason_phrase}")
+        self.reply, self.code = reply, reply.status_code
 
 
 def call(
@@ -12,17 +26,40 @@ def call(
     method: str = "GET",
     etag: str = "",
     body: object = None,
-) -> HTTPResponse:
-    request = urllib.request.Request(url, method=method)
-    if body is not None:
-        request.data = json.dumps(body).encode()
-        request.add_header("Content-Type", "application/json")
-    if etag:
-        request.add_header("If-None-Match", etag)
-    if key:
-        request.add_unredirected_header("Authorization", f"Bearer {key}")
-    # A proxy would read the key of a plain HTTP call. It only tunnels an HTTPS one.
-    proxies = {name: proxy for name, proxy in urllib.request.getproxies().items() if name != "http"}
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler(proxies))
-    reply: HTTPResponse = opener.open(request, timeout=seconds)
+) -> "Response":
+    """Raises StatusError, or ConnectionError if no whole answer came."""
+    import httpx2  # here, so that `--help` and a learner's start don't wait for it
+
+    logging.getLogger("httpx2").setLevel(logging.WARNING)  # it logs each request
+    headers = {"Accept-Encoding": "identity"} | ({"If-None-Match": etag} if etag else {})
+    login = {"Authorization": f"Bearer {key}"} if key else {}
+    try:
+        address = httpx2.URL(url)
+        for _ in range(1 + _MOST_REDIRECTS):
+            with _client_for(address, seconds) as client:
+                reply = client.request(method, address, headers=headers | login, json=body)
+            if method != "GET" or reply.next_request is None:
+                break
+            # Neither a key nor a command goes to an address that the user didn't name.
+            address, login = reply.next_request.url, {}
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+        raise ConnectionError(str(error).rstrip(".") or type(error).__name__) from None
+    if not reply.is_success:
+        raise StatusError(reply)
     return reply
+
+
+def _client_for(address: "URL", seconds: float) -> "Client":
+    import httpx2
+
+    if address.scheme != "https":  # a proxy would read the key. It only tunnels an HTTPS call.
+        unused = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # the default one takes 30 ms to load
+        return httpx2.Client(timeout=seconds, trust_env=False, verify=unused)
+    proxy = None if proxy_bypass(address.netloc.decode()) else getproxies().get("https")
+    if proxy and "://" not in proxy:
+        proxy = f"http://{proxy}"
+    authorities = ssl.create_default_context()  # the system's, or those of SSL_CERT_FILE
+    try:
+        return httpx2.Client(timeout=seconds, trust_env=False, proxy=proxy, verify=authorities)
+    except (ValueError, ImportError, httpx2.InvalidURL):  # their text may show the proxy's login
+        raise ConnectionError("https_proxy is not the address of an HTTP proxy") from None

@@ -1,6 +1,5 @@
 """`csarf model`"""
 
-import urllib.error
 import urllib.parse
 from pathlib import Path
 from typing import Annotated

@@ -1,9 +1,8 @@
 """Reading the settings, and saying what is wrong with them without showing their values."""
 
 import difflib
-import os
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,6 +11,7 @@ from pydantic_core import ErrorDetails
 
 from csarf.errors import InputError
 from csarf_service.config.client_settings import with_secrets_in
+from csarf_service.config.environment import keys_by_variable, read_variables
 from csarf_service.config.rules import MAX_NAME_LENGTH
 from csarf_service.config.sections import Config
 from csarf_service.config.values import Section
@@ -47,21 +47,15 @@ def load_config(path: Path, flags: Settings | None = None) -> Config:
 def build_config(
     written: Settings, flags: Settings | None = None, origin: str = "Config"
 ) -> Config:
-    variables = dict(_variables())
-    settings = dict(written)
-    for keys, name in variables.items():
-        override: Any = os.environ[name]
-        for key in reversed(keys):
-            override = {key: override}
-        settings = _merge(settings, override)
+    settings = _merge(written, read_variables())
     try:
         return Config.model_validate(_merge(settings, flags or {}))
     except ValidationError as error:
         fault = _first_fault(error)
-        where = fault["loc"]
-        origin = next((name for keys, name in variables.items() if keys[:2] == where[:2]), origin)
+        where, variables = fault["loc"], keys_by_variable()
+        origin = next((name for name, keys in variables.items() if keys[:2] == where[:2]), origin)
         if len(where) == 1 and where[0] not in written:
-            origin = next((name for keys, name in variables.items() if keys[:1] == where), origin)
+            origin = next((name for name, keys in variables.items() if keys[:1] == where), origin)
         raise InputError(f"{origin}: {_describe(fault, settings)}.") from None
 
 
@@ -76,14 +70,6 @@ def validate(settings: Settings, origin: str) -> Config:
 def _first_fault(error: ValidationError) -> ErrorDetails:
     """A misspelt key explains the one that is missing."""
     return min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-
-
-def _variables() -> Iterator[tuple[tuple[str, ...], str]]:
-    """Only names with `__` are settings: Kubernetes sets CSARF_PORT and the like."""
-    for name in os.environ:
-        if name.startswith("CSARF_") and "__" in name:
-            section, key, *rest = name.removeprefix("CSARF_").lower().split("__", 2)
-            yield (section, key, *(part.replace("_", ".") for part in rest)), name
 
 
 def _merge(base: Settings, overrides: Settings) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import logging
 import time
-import urllib.error
 from http import HTTPStatus
 
 from csarf import modelfile
@@ -12,6 +11,7 @@ from csarf.modelfile.envelope import write_atomically
 from csarf_service.config import Config
 from csarf_service.core.compatibility import check_served
 from csarf_service.core.score import ModelSnapshot
+from csarf_service.http_client import StatusError
 from csarf_service.state.cache import CACHE_FILE, CACHED_MODEL, GENERATION_HEADER, Export
 from csarf_service.worker.polling import CALL_FAILURES, LearnerRoute
 from csarf_service.worker.report import ModelView, ScorerStatus
@@ -58,14 +58,13 @@ class ModelPoller:
 
     def _download(self) -> Export | None:
         try:
-            with self._route.call("?sample=false", self._etag) as reply:
-                generation = int(reply.headers.get(GENERATION_HEADER, 0))
-                return Export(reply.read(), generation, reply.headers.get("ETag", ""))
-        except urllib.error.HTTPError as error:
-            error.close()
+            reply = self._route.call("?sample=false", self._etag)
+        except StatusError as error:
             if error.code == HTTPStatus.NOT_MODIFIED:
                 return None
             raise
+        generation = int(reply.headers.get(GENERATION_HEADER, 0))
+        return Export(reply.content, generation, reply.headers.get("ETag", ""))
 
     def _take(self, export: Export, confirmed_at: float) -> None:
         model = modelfile.from_bytes(export.model)

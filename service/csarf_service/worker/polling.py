@@ -5,12 +5,15 @@ import threading
 import time
 from collections.abc import Callable
 from http import HTTPStatus
-from http.client import HTTPException, HTTPResponse
+from typing import TYPE_CHECKING
 
 from csarf_service import http_client
 from csarf_service.config import Config
 
-CALL_FAILURES = (OSError, HTTPException, ValueError)
+if TYPE_CHECKING:
+    from httpx2 import Response
+
+CALL_FAILURES = (OSError, ValueError)
 _TIMEOUT_SECONDS = 30
 
 log = logging.getLogger(__name__)
@@ -22,7 +25,7 @@ class LearnerRoute:
         self._url = str(config.scorer.learner_url).rstrip("/") + path
         self._key = config.scorer.api_key.get_secret_value()
 
-    def call(self, query: str = "", etag: str = "") -> HTTPResponse:
+    def call(self, query: str = "", etag: str = "") -> "Response":
         return http_client.call(self._url + query, self._key, _TIMEOUT_SECONDS, etag=etag)
 
     def fault(self, what: str, error: Exception) -> str:

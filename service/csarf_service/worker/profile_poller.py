@@ -49,8 +49,8 @@ class ProfilePoller:
         return ""
 
     def _fetch(self) -> Page:
-        with self._route.call(f"?{urlencode(self._cursor._asdict())}") as reply:
-            page = PAGE.open(reply.read(), Page)
+        reply = self._route.call(f"?{urlencode(self._cursor._asdict())}")
+        page = PAGE.open(reply.content, Page)
         if page.secret != self._replica.profiles.secret:
             self._confirmed_at = None  # the learner has another state, so these are of no use
         self._replica.apply(page)

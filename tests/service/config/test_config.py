@@ -64,6 +64,17 @@ def test_client_settings_come_quoted_dotted_or_from_variables(load, monkeypatch)
     assert "hunter2" not in repr(config)
 
 
+@pytest.mark.parametrize("text", ["007", "true", "null", "", '{"a": 1}', "[1]", "A__b_c"])
+def test_a_variable_keeps_its_text(load, monkeypatch, text):
+    monkeypatch.setenv("CSARF_KAFKA__CLIENT__SASL_PASSWORD", text)
+    monkeypatch.setenv("CSARF_KAFKA", '{"group_id": "other"}')
+    monkeypatch.setenv("csarf_http__port", "1")
+    config = load(SCHEMA)
+
+    assert config.kafka.client["sasl.password"].get_secret_value() == text
+    assert (config.kafka.group_id, config.http.port) == ("csarf", 8000)
+
+
 def test_the_state_folder_is_beside_the_file(load, tmp_path):
     assert load(SCHEMA).state.directory == tmp_path / "state"
 

@@ -2,8 +2,7 @@
 
 import json
 import re
-import urllib.error
-from http.client import HTTPException
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from typer import Option
@@ -35,22 +34,25 @@ def call(
         raise InputError("The key must be printable ASCII, without spaces.")
     address = f"{url.rstrip('/')}/v1/{route}"
     try:
-        with http_client.call(address, key, _TIMEOUT_SECONDS, method, body=body) as reply:
-            if reply.headers.get_content_type() != media_type:  # such as a proxy's login page
-                raise InputError(f"{url} doesn't answer as csarf does. Check --url.")
-            return bytes(reply.read())
-    except urllib.error.HTTPError as error:
+        reply = http_client.call(address, key, _TIMEOUT_SECONDS, method, body=body)
+    except http_client.StatusError as error:
         raise _refusal(error) from None
-    except (OSError, HTTPException) as error:
-        cause = getattr(error, "reason", error)
-        raise ConnectionError(f"Can't reach the service at {url}: {cause}.") from None
+    except OSError as error:
+        raise ConnectionError(f"Can't reach the service at {url}: {error}.") from None
+    if _media_type(reply.headers) != media_type:  # such as a proxy's login page
+        raise InputError(f"{url} doesn't answer as csarf does. Check --url.")
+    return reply.content
 
 
-def _refusal(error: urllib.error.HTTPError) -> Exception:
+def _media_type(headers: Mapping[str, str]) -> str:
+    return headers.get("Content-Type", "").partition(";")[0].strip().lower()
+
+
+def _refusal(error: http_client.StatusError) -> Exception:
     if error.code in (401, 403):
         return InputError("This needs an admin key. Set CSARF_API_KEY, or pass --api-key.")
-    is_json = error.headers.get_content_type() == "application/json"
-    detail = json.load(error).get("detail") if is_json else error.reason
+    is_json = _media_type(error.reply.headers) == "application/json"
+    detail = error.reply.json().get("detail") if is_json else error.reply.reason_phrase
     if isinstance(detail, list):  # the faults of a request
         detail = " ".join(fault["msg"] for fault in detail)
     return (InputError if error.code < 500 else ConnectionError)(f"HTTP {error.code}: {detail}")
