@@ -11,7 +11,7 @@ labels:
     includeSelectors: true
 
 images:
-  - {name: csarf, newName: registry.example.com/csarf, newTag: 0.1.0}
+  - {name: csarf, newName: registry.example.com/csarf, newTag: 0.2.0}
 
 # Its name ends in a hash of the file, so a change restarts the pods.
 configMapGenerator:

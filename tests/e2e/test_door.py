@@ -52,7 +52,7 @@ def operations(service):
 def test_each_route_needs_its_rights(service):
     for_all = {"/healthz", "/readyz", "/metrics"}
     for_users = {"/v1/score", "/v1/score/batch", "/v1/quality", "/v1/model"}
-    for_users |= {"/v1/quality/history", "/v1/rules", "/v1/drift"}
+    for_users |= {"/v1/quality/history", "/v1/rules", "/v1/drift", "/v1/version"}
     strangers = [{}, bearer("x"), bearer(ADMIN[:-1]), bearer(ADMIN + "x"), {"Authorization": ADMIN}]
     assert len(operations(service)) > len(for_all | for_users)
 

@@ -18,6 +18,9 @@ from csarf_service.config import Config
 from csarf_service.config.values import Section
 from csarf_service.core.messages import Fault, Reason, Score
 
+# Routes and statuses appear as they are served, and the version changes with each release.
+_OPEN_LABELS = ("route", "status", "version")
+
 
 def library():
     for name in csarf.__all__:
@@ -102,11 +105,10 @@ def metrics(exposition):
         for sample in family.samples:
             for label, value in sample.labels.items():
                 labels.setdefault(label, set()).add(value)
-        # Buckets may be tuned, and routes and statuses appear as they are served.
         shown = [
-            label if label in ("route", "status") else f"{label}={'|'.join(sorted(values))}"
+            label if label in _OPEN_LABELS else f"{label}={'|'.join(sorted(values))}"
             for label, values in sorted(labels.items())
-            if label != "le"
+            if label != "le"  # buckets may be tuned
         ]
         name = family.name + "_total" * (family.type == "counter")
         lines.append(" ".join([name, family.type, *shown]))

@@ -1,12 +1,11 @@
 """Putting the routes together."""
 
-from importlib.metadata import version
-
 from fastapi import FastAPI, Response
 from fastapi.responses import PlainTextResponse
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
 
+from csarf import __version__
 from csarf_service.api import (
     drift,
     errors,
@@ -33,7 +32,7 @@ def build_app(backend: Backend) -> FastAPI:
     app = FastAPIOffline(  # it serves the files of /docs itself
         title="csarf",
         summary="Scores transactions for fraud, and keeps learning from their labels.",
-        version=version("csarf"),
+        version=__version__,
         redoc_url=None,
         static_url="/swagger-ui",
         exception_handlers=errors.HANDLERS,

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 
 from fastapi import APIRouter, Depends, HTTPException, Response
 
+from csarf import __version__
 from csarf.errors import InputError
 from csarf.forest.catalog import name_of
 from csarf_service.api import models
@@ -39,6 +40,11 @@ def router(backend: Backend) -> APIRouter:
     async def model() -> models.ModelSummary:
         """The model that is scoring now."""
         return summary(backend)
+
+    @routes.get("/version")
+    async def version() -> models.Release:
+        """The release of csarf that this instance runs."""
+        return models.Release(version=__version__)
 
     return routes
 

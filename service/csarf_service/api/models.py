@@ -115,6 +115,10 @@ class Problem(BaseModel):
     detail: str
 
 
+class Release(BaseModel):
+    version: str = Field(description="Of csarf itself, as `csarf --version` prints it.")
+
+
 class Health(BaseModel):
     status: str
 

@@ -5,9 +5,11 @@ import importlib
 import signal
 import sys
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
+from csarf import __version__
 from csarf.errors import InputError
 from csarf_service import OBJECTS_BETWEEN_COLLECTIONS
 from csarf_service.logs import start_logging
@@ -29,11 +31,22 @@ COMMANDS = (
 )
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"csarf {__version__}")
+        raise typer.Exit
+
+
+Version = Annotated[
+    bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+]
+
+
 def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
     @app.callback()
-    def csarf() -> None:
+    def csarf(version: Version = False) -> None:
         """Score transactions for fraud, and keep learning from their labels."""
 
     for name in names:
@@ -52,8 +65,7 @@ def main() -> None:
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     start_logging()
     try:
-        # Only the chosen command is loaded, since the others' libraries take seconds.
-        build_app([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)()
+        build_app(_commands_needed(sys.argv[1:2]))()
     except InputError as error:
         _fail(str(error), 2)
     except (ConnectionError, WorkerFailed) as failure:
@@ -62,6 +74,13 @@ def main() -> None:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error), 2)
     except WaitReason as wait_reason:
         _fail(wait_reason.detail, 1)
+
+
+def _commands_needed(first_argument: list[str]) -> Sequence[str]:
+    """Only the chosen command is loaded, since the others' libraries take seconds."""
+    if first_argument == ["--version"]:
+        return ()
+    return [name for name in first_argument if name in COMMANDS] or COMMANDS
 
 
 def _fail(message: str, status: int) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from prometheus_client import Metric
 from prometheus_client.registry import Collector
 
+from csarf import __version__
 from csarf_service.api.backend import Backend
 from csarf_service.api.metrics import challenger, drift, learning, processes, rules, serving
 from csarf_service.api.metrics.families import counter, gauge
@@ -20,6 +21,7 @@ class ServiceCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         view, status = report = self._backend.worker.report
+        yield gauge("build_info", "1, with the release of csarf.", {__version__: 1}, "version")
         for part in (serving, rules, drift):
             yield from part.collect(self._backend, report)
         if isinstance(status.job, ScorerStatus):
