@@ -2,16 +2,20 @@ PYTHON ?= python3
 JOBS ?= 3
 BIN := .venv/bin
 COMPOSE ?= $(if $(shell command -v docker-compose),docker-compose,docker compose)
+PYTEST = $(BIN)/pytest -n $(JOBS) --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-slow kafka-jars lint lint-deploy dashboard bench paper lock
+.PHONY: demo test test-all test-slow kafka-jars lint lint-deploy docs dashboard bench paper lock
 
 demo: .venv/runtime.stamp  ## Run the service on an embedded broker, fed by a simulator
 	$(BIN)/csarf demo $(ARGS)
 
-test: .venv/dev.stamp  ## Run the tests
-	$(BIN)/pytest -n $(JOBS) --dist loadfile --no-loadscope-reorder --ignore tests/slow $(ARGS)
+test: .venv/dev.stamp  ## Run the quick tests, which tests/quick.py chooses
+	$(PYTEST) --ignore tests/slow --quick $(ARGS)
 
-test-slow: kafka-jars  ## Run the tests on three brokers, with logins and ACLs, and through Debezium
+test-all: .venv/dev.stamp  ## Run all the tests but those of test-slow
+	$(PYTEST) --ignore tests/slow $(ARGS)
+
+test-slow: kafka-jars  ## Run the tests on three brokers, with logins, through Debezium, and on fresh installs
 	$(BIN)/pytest -n $(JOBS) --dist loadfile tests/slow $(ARGS)
 
 kafka-jars: .venv/dev.stamp  ## Fetch Apache Kafka for the tests; it needs Java 17 and Maven
@@ -31,6 +35,9 @@ lint-deploy: .venv/dev.stamp  ## Validate the image, the stack, Kubernetes and C
 	$(BIN)/kubernetes-validate --strict build/kubernetes.yaml
 	actionlint
 	shellcheck .ci/* deploy/image/*.sh
+
+docs: .venv/dev.stamp  ## Build the manual as a site, in build/site
+	$(BIN)/mkdocs build --strict --site-dir build/site
 
 dashboard: .venv/dev.stamp  ## Write Grafana's dashboard again after a change to its panels
 	$(BIN)/python -m deploy.grafana.generate

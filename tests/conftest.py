@@ -6,10 +6,26 @@ import pytest
 from hypothesis import settings
 
 from csarf_service import cli
+from tests import quick
 
 # No deadline: the first example may have to compile a kernel.
 settings.register_profile("repeatable", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("repeatable")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="only the files of tests/quick.py")
+
+
+def pytest_configure(config):
+    for name in quick.MAIN_ROADS | quick.THOROUGH:
+        if not (quick.TESTS / name).exists():
+            raise pytest.UsageError(f"tests/quick.py lists {name}, which doesn't exist")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """pytest doesn't ask about a file that is named on the command line, so that always runs."""
+    return (config.getoption("quick") and quick.is_left_out(collection_path)) or None
 
 
 def pytest_collection_modifyitems(items):

@@ -14,9 +14,9 @@ concurrency:
 
 jobs:
   checks:
-    name: Lint and test
+    name: Lint, build the docs and test
     runs-on: ubuntu-24.04
-    timeout-minutes: 40
+    timeout-minutes: 50
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
@@ -29,7 +29,7 @@ jobs:
           go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
           echo "$(go env GOPATH)/bin" >> "$GITHUB_PATH"
       - run: .ci/run
-      - name: Three brokers, logins, ACLs and Debezium
+      - name: Three brokers, logins, ACLs, Debezium and fresh installs
         run: CSARF_TEST_REQUIRE_TOOLS=1 make test-slow
 
   stack:

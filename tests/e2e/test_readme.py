@@ -44,13 +44,18 @@ def test_the_make_targets_exist():
 
 @pytest.mark.brokers("kafka")
 def test_the_examples_lead_from_a_csv_to_a_graded_late_label(tmp_path, topics):
+    follow_the_readme(tmp_path, topics, sysconfig.get_path("scripts"), dict(os.environ))
+
+
+def follow_the_readme(tmp_path, topics, scripts, env):
+    """With the `csarf` of the folder `scripts`."""
     require("curl")
     write_export(tmp_path / "payments.csv")
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
     script = "".join(EXAMPLES).replace("localhost:8000", f"localhost:{port}")
-    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
-    env = os.environ | topics.variables()
+    path = os.pathsep.join([str(scripts), env["PATH"]])
+    env = env | topics.variables()
     env |= {"CSARF_HTTP__PORT": str(port), "PATH": path, "no_proxy": "localhost"}
     out, log = tmp_path / "out", tmp_path / "log"
 
