@@ -196,9 +196,9 @@ def test_the_metrics_follow_prometheuss_conventions(cluster):
 def test_the_reference_lists_the_metrics_that_are_served(cluster):
     text = "".join(instance.http.get("/metrics").text for instance in cluster)
     served = set(re.findall(r"^# TYPE (csarf_\w+)", text, re.MULTILINE))
-    reference = (CHECKOUT / "docs" / "monitoring.md").read_text()
+    reference = (CHECKOUT / "docs" / "metrics.md").read_text()
 
-    assert set(re.findall(r"`(csarf_\w+)`", reference)) == {
+    assert set(re.findall(r"^- `(csarf_\w+)", reference, re.MULTILINE)) == {
         name for name in served if not name.endswith("_created")
     }
 

@@ -41,15 +41,31 @@ _RESERVED_CLIENT_KEYS = {
 
 
 class Kafka(Section):
-    bootstrap_servers: Name = "localhost:9092"
-    group_id: Name = "csarf"
-    start: Literal["earliest", "latest"] = "earliest"
-    transactions_topic: Topic = "transactions"
-    labels_topic: Topic = "labels"
-    served_topic: Topic = "served"
-    scores_topic: Topic = "scores"
-    dead_letters_topic: Topic = "dead-letters"
-    client: dict[str, SecretStr] = Field(default_factory=dict)
+    bootstrap_servers: Name = Field(
+        default="localhost:9092", description="The brokers, with commas between them."
+    )
+    group_id: Name = Field(
+        default="csarf",
+        description="The learner's group. Scorers use `<group_id>-scorers`. Each deployment "
+        "needs its own.",
+    )
+    start: Literal["earliest", "latest"] = Field(
+        default="earliest", description="Where to start reading when there is no saved position."
+    )
+    transactions_topic: Topic = Field(default="transactions", description="Transactions to score.")
+    labels_topic: Topic = Field(default="labels", description="Late labels.")
+    served_topic: Topic = Field(
+        default="served", description="What REST and scorers served, for the learner."
+    )
+    scores_topic: Topic = Field(default="scores", description="A score for each transaction.")
+    dead_letters_topic: Topic = Field(
+        default="dead-letters", description="Messages that were refused."
+    )
+    client: dict[str, SecretStr] = Field(
+        default_factory=dict,
+        description="A table of [librdkafka's settings](kafka.md). Keys that would break a "
+        "guarantee are refused.",
+    )
 
     @property
     def scorers_group_id(self) -> str:

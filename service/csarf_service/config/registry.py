@@ -10,8 +10,15 @@ from csarf_service.config.values import Section
 
 
 class SchemaRegistry(Section):
-    url: str  # or several, with commas between them
-    client: dict[str, SecretStr] = Field(default_factory=dict)
+    url: str = Field(
+        description="One URL, or several of one cluster with commas between them. It takes no "
+        "user or password."
+    )
+    client: dict[str, SecretStr] = Field(
+        default_factory=dict,
+        description="A table of logins and TLS settings for confluent-kafka's registry client. "
+        "Its `timeout` is 10 seconds.",
+    )
 
     @field_validator("url")
     @classmethod

@@ -18,11 +18,16 @@ MAX_RULES, MAX_NAME_LENGTH = 1000, 100
 
 
 class Rule(Section):
-    name: Name
-    when: str | None = pydantic.Field(default=None, repr=False)  # it may name a card
-    field: Name | None = None
-    in_file: Path | None = None
-    decision: Decision
+    name: Name = pydantic.Field(description="Unique, and at most 100 characters.")
+    # Kept out of repr, since it may name a card.
+    when: str | None = pydantic.Field(
+        default=None, repr=False, description="A condition in SQL, such as `amount > 5000`."
+    )
+    field: Name | None = pydantic.Field(
+        default=None, description="In place of `when`, a field to look up in `in_file`."
+    )
+    in_file: Path | None = pydantic.Field(default=None, description="A file with one value a line.")
+    decision: Decision = pydantic.Field(description="What a match gets.")
     _predicate: Predicate | None = None
 
     @property

@@ -44,20 +44,53 @@ _entity_fields, _profile_features = functools.cache(fields_of), functools.cache(
 
 
 class Schema(Section):
-    id: Name = "id"
-    label: Name = "label"
-    positive: Label | None = None
-    negative: Label | None = None
-    unlabelled: Label | None = None
-    time: Name | None = None
-    amount: Name | None = None
-    numeric: Names = ()
-    categorical: Names = ()
-    entities: Names = ()
-    required: Names = ()
-    paths: dict[Name, Name] = Field(default_factory=dict)
-    id_from_key: bool = False
-    envelope: Literal["debezium"] | None = None
+    id: Name = Field(default="id", description="The transaction's id.")
+    label: Name = Field(default="label", description="The field that says whether it is fraud.")
+    positive: Label | None = Field(
+        default=None,
+        description="The label for fraud. Without it and `negative`, labels are true/false, "
+        "yes/no or 1/0.",
+    )
+    negative: Label | None = Field(default=None, description="The label for legitimate.")
+    unlabelled: Label | None = Field(
+        default=None, description="A value that means no label, such as `2`."
+    )
+    time: Name | None = Field(
+        default=None,
+        description="ISO 8601 (UTC without a zone), epoch seconds, milliseconds above 1e11, or "
+        '[finer units](messages.md). The text `"20260105"` is a date, and the '
+        "number `20260105` is seconds.",
+    )
+    amount: Name | None = Field(
+        default=None,
+        description="One of `numeric`, which turns on [the money figures](money.md). All "
+        "amounts must be in one currency and unit.",
+    )
+    numeric: Names = Field(
+        default=(),
+        description="Features that are numbers. At least one feature is required, and adding "
+        "one keeps the model.",
+    )
+    categorical: Names = Field(default=(), description="Features that are categories.")
+    entities: Names = Field(
+        default=(),
+        description="Up to 16 fields whose values get [a profile](profiles.md), such as "
+        '`["card", "card+merchant"]`. Without `[labels]`, they turn it on with '
+        '`missing = "ignore"`.',
+    )
+    required: Names = Field(
+        default=(),
+        description="Features, entities, the id or the time, without which a transaction is "
+        "refused.",
+    )
+    paths: dict[Name, Name] = Field(
+        default_factory=dict,
+        description='Short names for nested fields: `{ country = "card.address.country" }`.',
+    )
+    id_from_key: bool = Field(default=False, description="Take the id from the Kafka record's key.")
+    envelope: Literal["debezium"] | None = Field(
+        default=None, description="Read [change events](messages.md), and Kafka Connect's wrapper."
+    )
 
     def path_of(self, name: str) -> str:
         """Where a transaction's message has this field."""
@@ -131,21 +164,55 @@ class Model(Section):
 
     title: ClassVar[str] = "model"
 
-    id: ModelId = CHAMPION
-    name: str = DEFAULT_NAME
-    ignore: Names = ()
-    n_models: int | None = None
-    max_features: float | None = None
-    lambda_value: float | None = None
-    window_size: int | None = None
-    seed: int | None = None
-    n_jobs: int | None = None
-    costs: Annotated[list[list[float]] | None, AS_LIST] = None
-    objective: str | None = None
-    threshold: float | None = None
-    max_memory_mb: float | None = None
-    max_alert_rate: float | None = Field(default=None, ge=0.000001, le=1)
-    initial: Path | None = None
+    id: ModelId = Field(
+        default=CHAMPION,
+        description="The name that its saved state follows. Up to 64 letters, digits, `.`, `_` "
+        "and `-`.",
+    )
+    name: str = Field(
+        default=DEFAULT_NAME,
+        description='Or [`"csarf-boosted"`](boosted.md), which `csarf init` writes, '
+        '`"csarf-global"`, `"csarf-local"`, `"arf"`, `"arf-re"` or `"lightgbm"`.',
+    )
+    ignore: Names = Field(
+        default=(),
+        description='Features to leave out, such as `["age", "merchant_*"]`. Rules and lookups '
+        "still have them. A feature that the model has learned can't be added here.",
+    )
+    n_models: int | None = Field(default=None, description="Trees in the forest.")
+    max_features: float | None = Field(
+        default=None, description="The share of the features that each leaf considers."
+    )
+    lambda_value: float | None = Field(
+        default=None, description="The mean weight with which a tree learns an example."
+    )
+    window_size: int | None = Field(
+        default=None, description="How many recent labels set the costs."
+    )
+    seed: int | None = Field(default=None, description="The same seed gives the same model.")
+    n_jobs: int | None = Field(default=None, description="Threads for a batch.")
+    costs: Annotated[list[list[float]] | None, AS_LIST] = Field(
+        default=None,
+        description="A fixed matrix, `[predicted][actual]`, for `csarf-global` and `csarf-local`.",
+    )
+    objective: str | None = Field(
+        default=None,
+        description='What the threshold is tuned for: `"f1"` (the default), `"macro_f1"`, '
+        '`"macro_recall"`, or `"savings"`, which needs `schema.amount` and `[costs]`.',
+    )
+    threshold: float | None = Field(
+        default=None, description="A fixed threshold, in place of one tuned for `objective`."
+    )
+    max_memory_mb: float | None = Field(default=None, description="A cap on the model's size.")
+    max_alert_rate: float | None = Field(
+        default=None,
+        ge=0.000001,
+        le=1,
+        description="Flag at most this share of recent traffic, the most valuable first.",
+    )
+    initial: Path | None = Field(
+        default=None, description="A model file for a fresh state to start from."
+    )
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -178,17 +245,42 @@ class Challenger(Model):
 
     title: ClassVar[str] = "challenger"
 
-    id: ModelId = "challenger"
+    id: ModelId = Field(default="challenger", description="It must differ from the champion's.")
 
 
 class Labels(Section):
-    missing: Literal["legit", "ignore"]
-    unverified: Annotated[tuple[Literal["review", "block"], ...] | None, AS_LIST] = None
-    maturity: Duration = Field(default=30 * DAY, gt=0)
-    keep: Duration = 120 * DAY
-    max_pending: int = Field(default=20_000_000, ge=1)
-    max_rows: int | None = Field(default=None, ge=1, le=_MOST_ROWS)
-    sources: Names = ()  # the most trusted first
+    missing: Literal["legit", "ignore"] = Field(
+        description="What becomes of a transaction with no label by maturity: it is learned as "
+        "legitimate, or dropped."
+    )
+    unverified: Annotated[tuple[Literal["review", "block"], ...] | None, AS_LIST] = Field(
+        default=None,
+        description="A list of the decisions that stop a payment, so that no chargeback can come. "
+        'Required with `missing = "legit"`.',
+    )
+    maturity: Duration = Field(
+        default=30 * DAY, gt=0, description="How long a transaction waits for its label."
+    )
+    keep: Duration = Field(
+        default=120 * DAY,
+        description="How long it is kept, for corrections. The default is at least 30 days past "
+        "`maturity`.",
+    )
+    max_pending: int = Field(
+        default=20_000_000,
+        ge=1,
+        description="Transactions that keep their features. Past it, a sample is learned.",
+    )
+    max_rows: int | None = Field(
+        default=None,
+        ge=1,
+        le=_MOST_ROWS,
+        description="All of the ledger's rows, which [set its memory](deploy.md). At least "
+        "`max_pending`, and by default 15 times that.",
+    )
+    sources: Names = Field(
+        default=(), description="Up to 15 sources of labels, the most trusted first."
+    )
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -219,41 +311,95 @@ class Labels(Section):
 
 
 class Profiles(Section):
-    max_entities: int = Field(default=DEFAULT_MAX_ENTITIES, ge=1, le=100_000_000)
+    max_entities: int = Field(
+        default=DEFAULT_MAX_ENTITIES,
+        ge=1,
+        le=100_000_000,
+        description="Profiles of all kinds together. Past it, the longest idle are dropped.",
+    )
 
 
 class Costs(Section):
-    review: float = Field(ge=0, le=1e15)
-    false_block: float | None = Field(default=None, ge=0, le=1e15)
-    loss_share: float = Field(default=1.0, gt=0, le=100)
+    review: float = Field(ge=0, le=1e15, description="Reviewing one alert.")
+    false_block: float | None = Field(
+        default=None,
+        ge=0,
+        le=1e15,
+        description="Turning away a good customer. Without it, the model blocks nothing.",
+    )
+    loss_share: float = Field(
+        default=1.0,
+        gt=0,
+        le=100,
+        description="The share of an approved fraud's amount that is lost.",
+    )
 
 
 class Reasons(Section):
-    values: bool = True
+    values: bool = Field(
+        default=True, description="`false` leaves the features' values out of an alert's reasons."
+    )
 
 
 class Quality(Section):
-    recent: int = Field(default=100_000, ge=1, le=5_000_000)
-    beta: float | None = Field(default=None, ge=0.001, le=1000)
+    recent: int = Field(
+        default=100_000,
+        ge=1,
+        le=5_000_000,
+        description="Graded transactions in the `recent` window.",
+    )
+    beta: float | None = Field(
+        default=None, ge=0.001, le=1000, description="Adds F-beta to `/v1/quality`."
+    )
 
 
 class State(Section):
-    directory: Path = Path("state")
-    checkpoint_seconds: float = Field(default=10, gt=0, le=86_400)
-    dedupe_ids: int = Field(default=1_000_000, ge=0, le=MOST_RECENT_IDS)
-    max_spool_mb: float = Field(default=10_000, gt=0, le=1e9)
+    directory: Path = Field(
+        default=Path("state"),
+        description="Checkpoints, the ledger, profiles, model versions and the spool. One "
+        "process locks it, and only its owner can read it.",
+    )
+    checkpoint_seconds: float = Field(
+        default=10, gt=0, le=86_400, description="How often the state is saved."
+    )
+    dedupe_ids: int = Field(
+        default=1_000_000,
+        ge=0,
+        le=MOST_RECENT_IDS,
+        description="Recent ids remembered besides the ledger's, so that a retry isn't learned "
+        "twice.",
+    )
+    max_spool_mb: float = Field(
+        default=10_000, gt=0, le=1e9, description="Disk for [the spool](service.md#the-spool)."
+    )
 
 
 class Http(Section):
-    host: Name = "127.0.0.1"
-    port: int = Field(default=8000, ge=0, le=65_535)
-    api_keys: Keys = ()
-    admin_keys: Keys = ()
-    analyst_keys: Keys = ()
-    allow_unauthenticated: bool = False
-    allowed_hosts: Names = ()
+    host: Name = Field(
+        default="127.0.0.1",
+        description="A host other than loopback needs [keys](operating.md), or "
+        "`allow_unauthenticated`.",
+    )
+    port: int = Field(default=8000, ge=0, le=65_535, description="0 picks a free one.")
+    api_keys: Keys = Field(default=(), description="Keys that may score and read.")
+    admin_keys: Keys = Field(default=(), description="Keys that may do everything.")
+    analyst_keys: Keys = Field(
+        default=(), description="Keys that may look up transactions, list alerts and send labels."
+    )
+    allow_unauthenticated: bool = Field(
+        default=False, description="Serve on any host without keys."
+    )
+    allowed_hosts: Names = Field(
+        default=(), description="More names by which a service without keys may be reached."
+    )
     # Longer than proxies keep an idle connection, or one is closed just as they reuse it.
-    keep_alive_seconds: int = Field(default=620, ge=1, le=86_400)
+    keep_alive_seconds: int = Field(
+        default=620,
+        ge=1,
+        le=86_400,
+        description="How long an idle connection stays open. Keep it above your proxy's idle "
+        "timeout, or callers get an occasional 502.",
+    )
 
     @property
     def has_keys(self) -> bool:
@@ -268,8 +414,8 @@ class Http(Section):
 
 
 class Scorer(Section):
-    learner_url: HttpUrl
-    api_key: Key = SecretStr("")
+    learner_url: HttpUrl = Field(description="Where to fetch the model and profiles.")
+    api_key: Key = Field(default=SecretStr(""), description="One of the learner's admin keys.")
 
     @model_validator(mode="after")
     def _holds_no_secret(self) -> Self:
@@ -279,21 +425,45 @@ class Scorer(Section):
 
 
 class Config(Section):
-    version: Literal[1] = 1
-    kafka: Kafka = Kafka()
-    fields: Schema = Field(alias="schema")  # pydantic keeps the name `schema` for itself
-    schema_registry: SchemaRegistry | None = None
-    model: Model = Model()
-    challenger: Challenger | None = None
-    labels: Labels | None = None
+    version: Literal[1] = Field(default=1, description="The format of this file.")
+    kafka: Kafka = Field(
+        default=Kafka(), description="Missing topics are created, where the broker allows it."
+    )
+    # An alias, since pydantic keeps the name `schema` for itself.
+    fields: Schema = Field(
+        alias="schema",
+        description="The fields of a message. Names match in any letter case, and may be dotted "
+        "paths.",
+    )
+    schema_registry: SchemaRegistry | None = Field(
+        default=None,
+        description="This section turns on [Avro, Protobuf and JSON Schema](messages.md).",
+    )
+    model: Model = Field(
+        default=Model(),
+        description="See [the model](model.md). Once there is a saved state, `name`, "
+        "`n_models`, `max_features`, `lambda_value`, `window_size` and `seed` can't "
+        "change.",
+    )
+    challenger: Challenger | None = Field(
+        default=None,
+        description="This section runs [a second model in shadow](challenger.md). It takes the "
+        "keys of `[model]`, and its `max_alert_rate` applies once it is promoted.",
+    )
+    labels: Labels | None = Field(
+        default=None, description="This section turns on [late labels](labels.md)."
+    )
     profiles: Profiles = Profiles()
-    costs: Costs | None = None
+    costs: Costs | None = Field(default=None, description="In the amount's currency.")
     reasons: Reasons = Reasons()
     quality: Quality = Quality()
     state: State = State()
     http: Http = Http()
-    scorer: Scorer | None = None
-    rules: tuple[Rule, ...] = ()
+    scorer: Scorer | None = Field(default=None, description="For `csarf serve --role scorer`.")
+    rules: tuple[Rule, ...] = Field(
+        default=(),
+        description="Up to 1,000 [rules](rules.md), tried in order. Variables can't set them.",
+    )
 
     @property
     def prices(self) -> Prices | None:
