@@ -21,14 +21,17 @@ MODELS: dict[str, Callable[[int], base.Classifier]] = {
 
 
 def with_indicators(features: Sequence[Feature], values: Floats) -> Floats:
-    """For the commonest values of each category, since River's trees are far slower on text."""
+    """For the commonest values of each category, and with 0 for a missing number.
+
+    River's trees are far slower on text, and its forest fails on a row that lacks many features.
+    """
     columns = []
     for (_, is_category), column in zip(features, values.T, strict=True):
         if is_category:
             codes, counts = np.unique(column, return_counts=True)
             columns += [column == code for code in codes[np.argsort(-counts)[:MOST_INDICATORS]]]
         else:
-            columns.append(column)
+            columns.append(np.nan_to_num(column))
     return np.column_stack(columns)
 
 
@@ -39,7 +42,7 @@ def scores_of(
     for row, (time, label) in enumerate(zip(times.tolist(), labels.tolist(), strict=True)):
         while waiting and waiting[0][0] <= time:
             model.learn_one(*waiting.popleft()[1:])
-        x = {at: value for at, value in enumerate(values[row].tolist()) if value == value}
+        x = dict(enumerate(values[row].tolist()))
         if row >= first_graded:
             scores[row] = model.predict_proba_one(x).get(True, 0.0)
         if label != UNLABELLED:
