@@ -26,6 +26,7 @@ COMMANDS = (
     "replay",
     "labels",
     "simulate",
+    "broker",
     "model",
     "forget",
 )

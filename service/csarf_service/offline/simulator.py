@@ -23,6 +23,7 @@ from csarf_service.offline.sources import Message, to_messages
 _TICK_SECONDS, _MOST_PER_TICK = 0.1, 1000
 _DELAY_SECONDS, _MOST_UNLABELLED, _UNPACED_RATE = 2.0, 4000, 20_000
 _SLOW_DELAY_SECONDS, _ROWS_PER_SLOW_LABEL = 240.0, 50
+_HISTORY_ROWS, _HISTORY_START, _HISTORY_STEP_SECONDS = 20_000, 1_735_689_600, 10
 
 SIMULATOR_SCHEMA: dict[str, Any] = {
     "time": "time",
@@ -55,6 +56,13 @@ def example() -> dict[str, Any]:
     """One more try of a card that is tested as the stream begins."""
     frauds = next(payments.simulate_payments()).filter(label=1).drop("label")
     return frauds.row(-1, named=True)
+
+
+def history() -> pl.DataFrame:
+    """Raw payments, one every ten seconds from the start of 2025."""
+    rows = payments.first_payments(_HISTORY_ROWS).with_row_index("id")
+    ts = _HISTORY_START + _HISTORY_STEP_SECONDS * pl.col("id").cast(pl.Int64)
+    return rows.select("id", ts.alias("ts"), "card", "merchant", "amount", "label")
 
 
 def from_simulator(
