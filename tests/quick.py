@@ -15,6 +15,7 @@ MAIN_ROADS = {
     "e2e/test_profiles.py",
     "e2e/test_readme.py",
     "e2e/test_serve.py",
+    "e2e/test_tutorial.py",
 }
 # Of the others, all but these, which take long to try many variants.
 THOROUGH = {
