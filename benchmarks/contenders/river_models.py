@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from river import base, linear_model, optim, preprocessing, tree
+from river import base, compose, linear_model, optim, preprocessing, tree
 
 from benchmarks.contenders import river_arf
 from csarf.engine.layout import UNLABELLED, Floats, Labels
@@ -13,11 +13,18 @@ from csarf.inputs.features import Feature
 MOST_INDICATORS = 20  # for each categorical feature
 MODELS: dict[str, Callable[[int], base.Classifier]] = {
     "logistic regression": lambda _: (
-        preprocessing.StandardScaler() | linear_model.LogisticRegression(optim.AdaGrad())
+        preprocessing.StandardScaler()
+        | compose.FuncTransformer(_clipped)
+        | linear_model.LogisticRegression(optim.AdaGrad())
     ),
     "Hoeffding tree": lambda _: tree.HoeffdingTreeClassifier(max_share_to_split=1.0),
     "ARF": river_arf.new_forest,
 }
+
+
+def _clipped(x: dict[int, float]) -> dict[int, float]:
+    """Without this, one wild value ruins the regression for good."""
+    return {key: -5.0 if z < -5 else 5.0 if z > 5 else z for key, z in x.items()}
 
 
 def with_indicators(features: Sequence[Feature], values: Floats) -> Floats:
