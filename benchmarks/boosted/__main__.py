@@ -27,7 +27,7 @@ def main() -> None:
     if "speed" in options.parts:
         speed.compare_rates(load_streams(options.data, None, None)[0], len(options.seeds))
     if "latency" in options.parts:
-        latency.compare(load_streams(options.data, ["give_me_some_credit"], None)[0])
+        latency.compare()
 
 
 def _print_quality(options: argparse.Namespace) -> None:

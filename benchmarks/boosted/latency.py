@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
+
 from benchmarks.report import print_table
 from benchmarks.rig import processes
 from benchmarks.rig.caller import call_from_here
@@ -15,12 +17,12 @@ from csarf.boosting.background import BackgroundFit
 from csarf.boosting.booster import FIRST_FIT, next_fit_after
 
 CALL_SECONDS = 1.0  # with its warm-up, less than a fit takes
-FIRST_MEASURED, N_FITS = 200_000, 5
+FIRST_MEASURED, N_FITS, N_FEATURES = 150_000, 5, 50
 
 
-def compare(stream: Stream) -> None:
+def compare() -> None:
     counts = list(_fit_counts())
-    feeder = Feeder.of(stream.repeated(counts[-1] // len(stream) + 1))
+    feeder = Feeder.of(stream := _stream(counts[-1]))
     bodies = stream.head(5000).frame().drop("label").write_ndjson().encode().splitlines()
     rows, ratios, n_fed = [], [], 0
     with processes.csarf(feeder.settings | {"model": {"name": "csarf-boosted"}}) as port:
@@ -37,6 +39,14 @@ def compare(stream: Stream) -> None:
             rows.append([f"{count:,}", *(f"{figure:.2f}" for figure in figures)])
     headings = "Examples", "Usual p99, ms", "In a fit, ms", "Ratio", "That fit alone, s"
     print_table(f"{stream.name}: a median ratio of {statistics.median(ratios):.2f}", headings, rows)
+
+
+def _stream(n_rows: int) -> Stream:
+    """Wide, and with enough fraud to fill the sample, so that its fits are long."""
+    rng = np.random.default_rng(1)
+    values, is_fraud = rng.normal(size=(n_rows, N_FEATURES)), rng.random(n_rows) < 0.05
+    values[:, :10] += 0.5 * is_fraud[:, None]
+    return Stream(f"{N_FEATURES} generated features", values.round(3), is_fraud.astype(np.int8))
 
 
 def _fit_counts() -> Iterator[int]:

@@ -14,7 +14,6 @@ from csarf.errors import InputError
 MOST_CATEGORIES = 255  # of a feature; rarer ones count as missing
 _SETTINGS = {
     "objective": "binary",
-    "num_leaves": 15,
     "max_depth": DEPTH,
     "min_data_in_leaf": 20,
     "lambda_l2": 20,
@@ -29,8 +28,15 @@ _SETTINGS = {
     "deterministic": True,
     "force_col_wise": True,
 }
-# More frauds bear a finer model. These are the settings for few and for many.
-_FRAUDS, _TREES, _BINS, _RATES = (500, 8000), (70, 160), (63, 255), (0.13, 0.08)
+# More frauds bear a finer model. These are the settings at each count, and between them in step.
+_FRAUDS = 500, 1500, 8000
+_RATES = 0.25, 0.11, 0.08
+_SIZES = {
+    "num_iterations": (30, 105, 160),
+    "num_leaves": (10, 15, 15),
+    "max_bin": (63, 140, 255),
+    "bin_construct_sample_cnt": (1500, 20_000, 60_000),
+}
 
 
 class Fitted(NamedTuple):
@@ -56,12 +62,8 @@ def fit(rows: TrainingSet, seed: int, is_cancelled: threading.Event) -> Fitted:
     lightgbm = require_lightgbm()
     vocabularies = {at: _vocabulary(rows.values[:, at]) for at in rows.categorical}
     size = np.log(rows.labels.sum()), np.log(_FRAUDS)
-    n_trees, n_bins = (round(np.interp(*size, ends)) for ends in (_TREES, _BINS))
-    settings = _SETTINGS | {
-        "learning_rate": np.interp(*size, _RATES),
-        "max_bin": n_bins,
-        "seed": seed,
-    }
+    sizes = {name: round(np.interp(*size, steps)) for name, steps in _SIZES.items()}
+    settings = _SETTINGS | sizes | {"learning_rate": np.interp(*size, _RATES), "seed": seed}
     data = lightgbm.Dataset(
         numbered(rows.values, vocabularies),
         rows.labels,
@@ -71,7 +73,7 @@ def fit(rows: TrainingSet, seed: int, is_cancelled: threading.Event) -> Fitted:
         params=settings,
     )
     booster = lightgbm.Booster(settings, data)
-    for _ in range(n_trees):
+    for _ in range(sizes["num_iterations"]):
         if is_cancelled.is_set():
             break
         booster.update()

@@ -162,11 +162,11 @@ class Model:
                 scores.fill(start, before)
                 self._add_features(arrivals[start])
             values = self.features.align(rows.features, rows.values[chunk])
-            found = self.ranges.test_then_learn(values, labels[chunk])
-            for row, columns in found.items():
-                out_of_range[start + row] = [self.features.all[at].name for at in columns]
             earlier = _resolved(served[chunk], scores.score[: start + (start in arrivals)], start)
             batch = new_batch(values, labels[chunk], weights[chunk], earlier)
+            found = self.ranges.test_then_learn(batch.values, batch.labels)
+            for row, columns in found.items():
+                out_of_range[start + row] = [self.features.all[at].name for at in columns]
             keys = np.zeros(len(values), np.uint64)
             if identities:
                 keys[:], batch.is_correction[:] = (column[chunk] for column in identities)
@@ -206,7 +206,7 @@ class Model:
             if self.booster:
                 self._prepare_booster(self.booster)
             buffer.batch.labels[0], buffer.batch.weights[0] = label, weight
-            self.ranges.learn_one(buffer.batch.values)
+            self.ranges.learn_one(buffer.batch.values, buffer.batch.labels)
             is_calibrated = self.interleaver is not None  # and so learns from scores
             self._learn(buffer.batch, buffer.votes, buffer.output if is_calibrated else None)
             self._sample(buffer.batch, _NO_KEY, buffer.output)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from csarf.engine import ranges
 from csarf.engine.layout import (
     BLOCK_COUNT,
     BLOCK_MEAN,
@@ -34,10 +35,10 @@ from csarf.engine.layout import (
 )
 from csarf.engine.ordering.state import STATE
 from csarf.errors import InputError
-from csarf.forest import ranges
 from csarf.forest.interleaver import Interleaver
 from csarf.forest.model import Model
 from csarf.forest.parameters import DEFAULT_MEMORY_MB, Parameters
+from csarf.forest.ranges import Ranges
 from csarf.forest.storage import bytes_per_leaf, empty_trees, gather, used_part
 from csarf.forest.trees import MEGABYTE
 from csarf.forest.voting import CalibratedVoting, CostVoting
@@ -106,7 +107,7 @@ def _model(saved: document.Document, max_bytes: int) -> Model:
         require(isinstance(model.voting, CostVoting), "its calibration is missing")
 
     if saved.ranges:
-        model.ranges = ranges.Ranges(columns, _ranges(saved.ranges, len(features.all)))
+        model.ranges = Ranges(columns, _ranges(saved.ranges, len(features.all)))
 
     forest = model.forest
     for voter, member in enumerate(saved.members):

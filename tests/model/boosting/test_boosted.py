@@ -185,7 +185,7 @@ def test_a_model_that_was_interrupted_in_a_wait_can_be_saved_and_goes_on_exactly
 
 
 def test_a_fit_that_lightgbm_refuses_is_logged_and_learning_goes_on(monkeypatch, caplog):
-    monkeypatch.setitem(fitting._SETTINGS, "num_leaves", 1)
+    monkeypatch.setitem(fitting._SETTINGS, "feature_fraction", 7)
     X, y = shifted(700)
     assert (model_of(X, y)[1] == model_of(X, y, "calibrated")[1]).all()
     assert "keeps its trees" in caplog.text
