@@ -36,10 +36,8 @@ def test_an_envelope_is_read_alike_everywhere(
     service = launch("serve")
     csarf("replay", "half.jsonl")
     topics.send(map(wrap, rows[300:]))
-    backtest = ["--warmup", 0, "--json", "--model", "csarf-calibrated"]
-    (evaluated,) = json.loads(
-        csarf("evaluate", "all.jsonl", *columns, *backtest, "--model", "csarf-boosted").out
-    )
+    backtest = ["--warmup", 0, "--json", "--model", "csarf-boosted"]
+    (evaluated,) = json.loads(csarf("evaluate", "all.jsonl", *columns, *backtest).out)
 
     service.ready().until_graded(600)
     assert service.quality()["confusion"] == evaluated["confusion"]
