@@ -95,8 +95,7 @@ def rivers_best(task: Task) -> tuple[float, str]:
     values, times = map(np.concatenate, zip(*scored, strict=True))
     if entities := config.fields.entities:
         rescale(values, len(config.fields.features), len(entities))
-    values = river_models.with_indicators(config.fields.kinds, values)
-    rows = values, run.labels, times if task.delay else np.zeros(len(times))
+    rows = config.fields.kinds, values, run.labels, times if task.delay else np.zeros(len(times))
     first_graded, results = int(task.is_graded(len(times)).argmax()), []
     for name in river_models.MODELS:
         scores = river_models.scores_of(name, *rows, task.delay or 0, first_graded)
