@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.metrics import average_precision_score
 
 from csarf import CSARFClassifier
 from csarf.forest import trees
@@ -7,18 +8,29 @@ from tests.model.estimators import EVERY_STRATEGY, estimator
 from tests.model.streams import balanced_accuracy, reversing, shifted
 
 
-def recovers(strategy):
-    """Whether it is right again soon after the classes swap places. New splits take longer."""
+def recovery(strategy):
+    """Its balanced accuracy soon after the classes swap places. New splits take longer."""
     X, y = shifted(21_000)
     X[20_000:, :2] = 3 - X[20_000:, :2]
     predicted = estimator(strategy).test_then_train(X, y).predicted
     assert balanced_accuracy(y[19_000:20_000], predicted[19_000:20_000]) > 0.9
-    return balanced_accuracy(y[-750:], predicted[-750:]) > 0.9
+    return balanced_accuracy(y[-750:], predicted[-750:])
 
 
-@pytest.mark.parametrize("strategy", EVERY_STRATEGY)
+@pytest.mark.parametrize("strategy", [name for name in EVERY_STRATEGY if name != "boosted"])
 def test_the_forest_recovers_from_a_reversal(strategy):
-    assert recovers(strategy)
+    assert recovery(strategy) > 0.9
+
+
+def test_a_stale_booster_does_not_hold_its_forest_back():
+    """By their ranking, since their thresholds differ, and three frauds move the accuracy 0.02."""
+    X, y = shifted(21_000)
+    X[20_000:, :2] = 3 - X[20_000:, :2]
+    boosted, calibrated = (
+        average_precision_score(y[-750:], estimator(name).test_then_train(X, y).score[-750:])
+        for name in ("boosted", "calibrated")
+    )
+    assert boosted > calibrated - 0.005 > 0.8
 
 
 @pytest.mark.parametrize("strategy", ["global", "local"])
@@ -26,7 +38,7 @@ def test_without_detectors_it_does_not(strategy, monkeypatch):
     monkeypatch.setattr(trees, "WARNING_DELTA", 0.0)
     monkeypatch.setattr(trees, "DRIFT_DELTA", 0.0)
 
-    assert not recovers(strategy)
+    assert recovery(strategy) <= 0.9
 
 
 def test_a_steady_stream_replaces_no_tree():
