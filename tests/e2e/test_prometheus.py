@@ -64,7 +64,8 @@ def topics():
 def cluster(start, topics):
     """The learner, and then its scorers."""
     sections = topics.settings() | SECTIONS
-    sections["kafka.client"] = {"session.timeout.ms": 3000, "heartbeat.interval.ms": 500}
+    # A scorer that is starved for longer leaves its group, and some payments are scored twice.
+    sections["kafka.client"] = {"session.timeout.ms": 10_000, "heartbeat.interval.ms": 500}
     learner = start("serve", "--role", "learner", sections=sections).ready()
     sections["scorer"] = {"learner_url": learner.url}
     scorers = [start("serve", "--role", "scorer", sections=sections) for _ in range(2)]
