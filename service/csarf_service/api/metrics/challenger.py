@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from prometheus_client import Metric
 
 from csarf.quality.metrics import Quality
-from csarf_service.api.metrics.families import gauge
+from csarf_service.api.metrics.families import bounds_gauge, gauge
 from csarf_service.core.challenger.stage import ChallengerReport
 
 _FIGURES: dict[str, Callable[[Quality], float | None]] = {
@@ -38,12 +38,8 @@ def collect(report: ChallengerReport | None) -> Iterator[Metric]:
     yield gauge("comparison_graded", "Rows in the comparison.", graded, "actual", "window")
     leads = {window: comparison.lead for window, comparison in windows.items()}
     yield gauge("challenger_lead", "Its average precision, less the champion's.", leads, "window")
-    bounds = {
-        (bound, window): comparison.lead_interval[at] if comparison.lead_interval else None
-        for window, comparison in windows.items()
-        for at, bound in enumerate(("low", "high"))
-    }
-    yield gauge("challenger_lead_bounds", "The lead's 95% interval.", bounds, "bound", "window")
+    bounds = {window: comparison.lead_interval for window, comparison in windows.items()}
+    yield bounds_gauge("challenger_lead_bounds", "The lead's 95% interval.", bounds)
     verdicts = {window: _VERDICTS.get(comparison.verdict) for window, comparison in windows.items()}
     about = "1 if it is ahead beyond noise, -1 if behind, and 0 if within noise."
     yield gauge("challenger_verdict", about, verdicts, "window")

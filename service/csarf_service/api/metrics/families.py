@@ -1,7 +1,7 @@
 """Shorthand for Prometheus's metric families."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
 from prometheus_client import Metric
@@ -42,3 +42,13 @@ def _filled(family: GaugeMetricFamily | CounterMetricFamily, samples: Samples) -
             [key] if isinstance(key, str) else key, math.nan if value is None else value
         )
     return family
+
+
+def bounds_gauge(name: str, about: str, intervals: Mapping[str, Sequence[float] | None]) -> Metric:
+    """The two ends of each window's interval."""
+    ends = {
+        (bound, window): interval[at] if interval else None
+        for window, interval in intervals.items()
+        for at, bound in enumerate(("low", "high"))
+    }
+    return gauge(name, about, ends, "bound", "window")

@@ -12,7 +12,7 @@ from csarf.engine.join.limits import Eviction
 from csarf.engine.join.matching import Expiry, LabelOutcome
 from csarf.forest.summary import Booster
 from csarf.quality.metrics import Quality
-from csarf_service.api.metrics.families import counter, each, gauge, histogram
+from csarf_service.api.metrics.families import bounds_gauge, counter, each, gauge, histogram
 from csarf_service.core.counts import Counts
 from csarf_service.core.ledger.ledger import LedgerStatus
 from csarf_service.worker.report import LearnerStatus, ModelView
@@ -66,13 +66,9 @@ def _quality(windows: Mapping[str, Quality]) -> Iterator[Metric]:
         yield gauge(name, about, by_window, "window")
     ungraded = {window: quality.ungraded_alerts for window, quality in windows.items()}
     yield gauge("ungraded_alerts", "Alerts that matured with no label.", ungraded, "window")
-    bounds = {
-        (bound, window): quality.precision_bounds[at] if quality.precision_bounds else None
-        for window, quality in windows.items()
-        for at, bound in enumerate(("low", "high"))
-    }
+    bounds = {window: quality.precision_bounds for window, quality in windows.items()}
     about = "Precision if the ungraded alerts were all wrong, or all right."
-    yield gauge("precision_bounds", about, bounds, "bound", "window")
+    yield bounds_gauge("precision_bounds", about, bounds)
     cells = {}
     for window, quality in windows.items():
         c = quality.confusion
