@@ -1,4 +1,7 @@
-"""Critical-difference diagrams: models on an axis of mean rank, joined where they don't differ."""
+"""Critical-difference diagrams: models on an axis of mean rank, joined where they don't differ.
+
+Read the bars only where Friedman's p, in the summary's table of ranks, is under 0.05.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path

@@ -209,6 +209,7 @@ groups:
           summary: At labels.max_rows, waiting transactions are dropped ungraded.
           runbook_url: docs/runbook.md#csarfpendingevicted
 
+      # Remove this rule if your stream often has days between transactions.
       - alert: CsarfClockJumped
         expr: sum by (job) (increase(csarf_clock_jumps_total{job="csarf"}[1h])) > 0
         labels: {severity: warning}
@@ -338,6 +339,7 @@ groups:
 
       # Four days lets a long weekend pass. count_over_time waits for that much history.
       # Under missing = "legit", grading goes on without labels, and waits although they come.
+      # If your labels come in batches more than four days apart, lengthen these windows.
       - alert: CsarfNoLabels
         expr: |
           (

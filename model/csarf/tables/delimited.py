@@ -79,6 +79,7 @@ class Delimited:
         lines = (
             padding.sub("", line) if '" ' in line else line for line in chain(block, following)
         )
+        # It refuses a cell of over 131,072 characters, which is its default limit.
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
         rows, width = [], len(self.columns)
         while reader.line_num < len(block):

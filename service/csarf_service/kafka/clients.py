@@ -19,6 +19,7 @@ Client = TypeVar("Client")
 
 REQUEST_SECONDS = 3
 # A topic's max.message.bytes limits a whole batch. Smaller ones would slow a distant broker.
+# The reason is that an idempotent producer has only five batches on their way at a time.
 BATCH_BYTES = 100_000
 _CLOSE_SECONDS = 2
 

@@ -1,4 +1,8 @@
-"""A file played through the service's own pipeline, with labels that come at once or late."""
+"""A file played through the service's own pipeline, with labels that come at once or late.
+
+With `--warmup 0` and the same seed, its figures are those of a service to which `csarf replay` has
+sent the file beforehand, on one partition, once every label is in and, under "legit", has matured.
+"""
 
 import contextlib
 from collections.abc import Callable, Iterable

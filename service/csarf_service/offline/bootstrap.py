@@ -1,7 +1,8 @@
 """A file played into a new state folder, from which the service goes on.
 
 Labels that are due after the file's end enter at its last time. The file's decisions stopped no
-payment, so none of its rows is `unverified`.
+payment, so none of its rows is `unverified`. Under `missing = "legit"`, a legitimate label whose
+own time is within the file counts as a reviewer's verdict.
 """
 
 import contextlib

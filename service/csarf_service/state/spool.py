@@ -2,6 +2,9 @@
 
 The API's process appends, and the worker sends. Writes aren't synced: they outlast a kill, and
 not a loss of power.
+
+The size in docs/deploy.md is that of one approved transaction with an id of 36 characters and its
+served record. Reasons add to it. With `--role all` and no [labels], only the score is kept.
 """
 
 import contextlib

@@ -1,4 +1,7 @@
-"""The decimal that a 32-bit float stands for. NumPy's way, through text, is five times slower."""
+"""The decimal that a 32-bit float stands for. NumPy's way, through text, is five times slower.
+
+Even so, a float costs more than a double, and dozens in a row can halve the rate against JSON.
+"""
 
 import math
 
