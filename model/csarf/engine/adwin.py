@@ -6,8 +6,10 @@ window is tested every ADWIN_CLOCK rows, and takes those rows in all at once.
 
 import math
 
+import numpy as np
+
 from csarf.engine.jit import inlined, outlined
-from csarf.engine.layout import ADWIN_CLOCK, ADWIN_LEVELS, BUCKETS_PER_LEVEL, Record
+from csarf.engine.layout import ADWIN_CLOCK, ADWIN_LEVELS, BUCKETS_PER_LEVEL, Indices, Record
 
 MIN_SIDE = 5  # rows on each side of a cut
 
@@ -31,10 +33,15 @@ def reset(window: Record) -> None:
 @inlined
 def _extend(window: Record, errors: int) -> None:
     buckets, sizes = window.errors, window.level_sizes
-    end = window.n_buckets
+    end, n_errors = window.n_buckets, 0
     for row in range(ADWIN_CLOCK):
-        buckets[end + row] = (errors >> row) & 1
-        window.n_errors += (errors >> row) & 1
+        buckets[np.uint64(end + row)] = (errors >> row) & 1
+        n_errors += (errors >> row) & 1
+    window.n_errors += n_errors
+    # Errors are rare, and merging the empty buckets that follow the last one would change nothing.
+    first_empty = end + (ADWIN_CLOCK if errors else 0)
+    while first_empty and not buckets[np.uint64(first_empty - 1)]:
+        first_empty -= 1
     window.n_rows += ADWIN_CLOCK
     sizes[0] += ADWIN_CLOCK
     end += ADWIN_CLOCK
@@ -44,15 +51,21 @@ def _extend(window: Record, errors: int) -> None:
         if sizes[level] <= BUCKETS_PER_LEVEL:
             break
         pairs = (sizes[level] - BUCKETS_PER_LEVEL + 1) // 2
-        for pair in range(pairs):
-            buckets[start + pair] = buckets[start + 2 * pair] + buckets[start + 2 * pair + 1]
+        if start < first_empty:
+            _merge_pairs(buckets[start:end], pairs)
         end -= pairs
-        for index in range(start + pairs, end):
-            buckets[index] = buckets[index + pairs]
         start -= sizes[level + 1]
         sizes[level] -= 2 * pairs
         sizes[level + 1] += pairs
     window.n_buckets = end
+
+
+@inlined
+def _merge_pairs(buckets: Indices, n_pairs: int) -> None:
+    for pair in range(n_pairs):
+        buckets[pair] = buckets[np.uint64(2 * pair)] + buckets[np.uint64(2 * pair + 1)]
+    for index in range(np.uint64(n_pairs), np.uint64(len(buckets) - n_pairs)):
+        buckets[index] = buckets[index + np.uint64(n_pairs)]
 
 
 @inlined
@@ -67,12 +80,14 @@ def _has_cut(window: Record, delta: float) -> bool:
     for level in range(ADWIN_LEVELS - 1, -1, -1):
         for _ in range(window.level_sizes[level]):
             old_rows += 1 << level
-            old_errors += window.errors[bucket]
+            old_errors += window.errors[np.uint64(bucket)]
             bucket += 1
             new_rows = rows - old_rows
             excess = old_errors * rows - errors * old_rows
             # A weaker form of the test below, with no division, rules out nearly every cut.
             if excess * excess <= spread * rows * old_rows * new_rows:
+                if old_errors == errors:
+                    return False  # the rest are empty, and each falls shorter than the last
                 continue
             if min(old_rows, new_rows) >= MIN_SIDE:
                 scarcity = 1 / (old_rows - MIN_SIDE + 1) + 1 / (new_rows - MIN_SIDE + 1)

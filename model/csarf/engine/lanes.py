@@ -3,6 +3,9 @@
 LLVM vectorises a sum only if it may reorder it, and then each CPU gives another result. Explicit
 lanes fix the order. They support arithmetic and comparisons, with plain floats too; a comparison
 gives a mask, which supports `&`, `|` and `~`. All of this exists only inside compiled code.
+
+Both are held as two halves, each of one AVX2 register. Given a mask of eight, LLVM packs it into
+one register and unpacks it again, which takes longer than the arithmetic.
 """
 
 import itertools
@@ -22,11 +25,12 @@ Lanes: TypeAlias = Any
 Mask: TypeAlias = Any
 Emit: TypeAlias = Callable[..., Any]
 
-_INT32 = ir.IntType(32)
-_FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
-_BITS = ir.VectorType(ir.IntType(64), WIDTH)
-_INTS = ir.VectorType(_INT32, WIDTH)
-_BYTES = ir.VectorType(ir.IntType(8), WIDTH)
+_HALF = WIDTH // 2
+_INT32, _INT64 = ir.IntType(32), ir.IntType(64)
+_FLOATS = ir.VectorType(ir.DoubleType(), _HALF)
+_BITS = ir.VectorType(_INT64, _HALF)
+_INTS = ir.VectorType(_INT32, _HALF)
+_BYTES = ir.VectorType(ir.IntType(8), _HALF)
 
 
 class _Vector(types.Type):  # type: ignore[misc]
@@ -40,23 +44,36 @@ _FLOAT_ARRAY, _FLAG_ARRAY = types.float64[::1], types.boolean[::1]
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: _Vector) -> None:
-        vector = _FLOATS if kind == _LANES else ir.VectorType(ir.IntType(1), WIDTH)
-        super().__init__(manager, kind, vector)
+        half = _FLOATS if kind == _LANES else ir.VectorType(ir.IntType(1), _HALF)
+        super().__init__(manager, kind, ir.ArrayType(half, 2))
 
 
 def _define(function: Emit, signature: Any, emit: Emit) -> None:
-    """Compile calls of `function` as `emit(builder, *operands)`. Floats stand in for lanes."""
+    """Compile calls of `function` as `emit(builder, *operands)`. Floats stand in for lanes.
+
+    For lanes or a mask, `emit` gives each half from the operands' halves. For anything else, it
+    is given both halves. An array and a start in it become one operand, the halves' addresses.
+    """
 
     def lower(context: Any, builder: Any, called: Any, values: list[Any]) -> Any:
-        def operand(kind: Any, value: Any) -> Any:
-            if isinstance(kind, types.Array):
-                return context.make_array(kind)(context, builder, value).data
-            if kind != types.float64:
-                return value
-            first = builder.insert_element(_FLOATS(None), value, _INT32(0))
-            return builder.shuffle_vector(first, first, _INTS(None))
-
-        return emit(builder, *map(operand, called.args, values))
+        operands: list[Any] = []
+        for kind, value in zip(called.args, values, strict=True):
+            if isinstance(kind, _Vector):
+                operands.append(cgutils.unpack_tuple(builder, value, 2))
+            elif kind == types.float64:
+                first = builder.insert_element(_FLOATS(None), value, _INT32(0))
+                operands.append([builder.shuffle_vector(first, first, _INTS(None))] * 2)
+            elif isinstance(kind, types.Array):
+                operands.append(context.make_array(kind)(context, builder, value).data)
+            elif isinstance(called.args[0], types.Array):
+                start = builder.gep(operands.pop(), [value])
+                operands.append([start, builder.gep(start, [_INT64(_HALF)])])
+            else:
+                operands.append(value)
+        if not isinstance(called.return_type, _Vector):
+            return emit(builder, *operands)
+        halves = [emit(builder, *half) for half in zip(*operands, strict=True)]
+        return cgutils.pack_array(builder, halves)
 
     choices = [(kind, types.float64) if kind == _LANES else (kind,) for kind in signature.args]
     # Arithmetic on floats alone stays numba's own.
@@ -87,17 +104,18 @@ def _compare(symbol: str) -> Emit:
 
 def _call(builder: Any, name: str, value: Any) -> Any:
     kind = ir.FunctionType(_FLOATS, [_FLOATS])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f64")
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{_HALF}f64")
     return builder.call(function, [value])
 
 
-def _address(builder: Any, array: Any, start: Any, vector: Any) -> Any:
-    return builder.bitcast(builder.gep(array, [start]), vector.as_pointer())
+def _read(builder: Any, address: Any, vector: Any, align: int) -> Any:
+    return builder.load(builder.bitcast(address, vector.as_pointer()), align=align)
 
 
-def _fold(builder: Any, combine: Emit, lanes: Any) -> Any:
-    for distance in (4, 2, 1):
-        partners = _INTS([index ^ distance for index in range(WIDTH)])
+def _fold(builder: Any, combine: Emit, halves: Any) -> Any:
+    lanes = combine(*halves)
+    for distance in (2, 1):
+        partners = _INTS([index ^ distance for index in range(_HALF)])
         lanes = combine(lanes, builder.shuffle_vector(lanes, lanes, partners))
     return builder.extract_element(lanes, _INT32(0))
 
@@ -128,24 +146,26 @@ def spread(builder: Any, value: Any) -> Any:
 
 
 @_operation(_LANES, _FLOAT_ARRAY, types.intp)
-def load(builder: Any, array: Any, start: Any) -> Any:
-    return builder.load(_address(builder, array, start, _FLOATS), align=8)
+def load(builder: Any, address: Any) -> Any:
+    return _read(builder, address, _FLOATS, align=8)
 
 
 @_operation(_MASK, _FLAG_ARRAY, types.intp)
-def load_mask(builder: Any, array: Any, start: Any) -> Any:
-    flags = builder.load(_address(builder, array, start, _BYTES), align=1)
-    return builder.icmp_unsigned("!=", flags, _BYTES(None))
+def load_mask(builder: Any, address: Any) -> Any:
+    flags = builder.zext(_read(builder, address, _BYTES, align=1), _BITS)
+    return builder.icmp_signed(">", flags, _BITS(None))
 
 
 @_operation(types.none, _FLOAT_ARRAY, types.intp, _LANES)
-def store(builder: Any, array: Any, start: Any, lanes: Any) -> None:
-    builder.store(lanes, _address(builder, array, start, _FLOATS), align=8)
+def store(builder: Any, addresses: Any, halves: Any) -> None:
+    for address, half in zip(addresses, halves, strict=True):
+        builder.store(half, builder.bitcast(address, _FLOATS.as_pointer()), align=8)
 
 
 @_operation(types.float64, _LANES, types.intp)
-def lane(builder: Any, lanes: Any, index: Any) -> Any:
-    return builder.extract_element(lanes, index)
+def lane(builder: Any, halves: Any, index: Any) -> Any:
+    in_order = ir.VectorType(_INT32, WIDTH)(list(range(WIDTH)))
+    return builder.extract_element(builder.shuffle_vector(*halves, in_order), index)
 
 
 @_operation(_LANES, _MASK, _LANES, _LANES)
@@ -159,9 +179,27 @@ def is_present(builder: Any, lanes: Any) -> Any:
 
 
 @_operation(types.boolean, _MASK)
-def any_of(builder: Any, mask: Any) -> Any:
-    packed = ir.IntType(WIDTH)
-    return builder.icmp_unsigned("!=", builder.bitcast(mask, packed), packed(0))
+def any_of(builder: Any, halves: Any) -> Any:
+    packed = ir.IntType(_HALF)
+    return builder.icmp_unsigned("!=", builder.bitcast(builder.or_(*halves), packed), packed(0))
+
+
+@_operation(types.uint64, _MASK)
+def bits_of(builder: Any, halves: Any) -> Any:
+    """With the first lane lowest."""
+    low, high = (builder.zext(builder.bitcast(half, ir.IntType(_HALF)), _INT64) for half in halves)
+    return builder.or_(low, builder.shl(high, _INT64(_HALF)))
+
+
+@_operation(types.int64, types.uint64)
+def count_bits(builder: Any, bits: Any) -> Any:
+    return builder.ctpop(bits)
+
+
+@_operation(types.uint64, types.uint64)
+def lowest_bit(builder: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set."""
+    return builder.cttz(bits, cgutils.true_bit)
 
 
 @_operation(types.float64, _LANES)
@@ -187,12 +225,21 @@ def magnitude(builder: Any, lanes: Any) -> Any:
 @_operation(_LANES, _LANES)
 def exponent(builder: Any, lanes: Any) -> Any:
     """The e of a positive m * 2**e, with m in [1, 2)."""
-    biased = builder.trunc(builder.lshr(builder.bitcast(lanes, _BITS), _BITS([52] * WIDTH)), _INTS)
-    return builder.sitofp(builder.sub(biased, _INTS([1023] * WIDTH)), _FLOATS)
+    biased = builder.trunc(builder.lshr(builder.bitcast(lanes, _BITS), _BITS([52] * _HALF)), _INTS)
+    return builder.sitofp(builder.sub(biased, _INTS([1023] * _HALF)), _FLOATS)
 
 
 @_operation(_LANES, _LANES)
 def mantissa(builder: Any, lanes: Any) -> Any:
     """The m of a positive m * 2**e, in [1, 2)."""
-    fraction = builder.and_(builder.bitcast(lanes, _BITS), _BITS([2**52 - 1] * WIDTH))
-    return builder.bitcast(builder.or_(fraction, _BITS([1023 << 52] * WIDTH)), _FLOATS)
+    fraction = builder.and_(builder.bitcast(lanes, _BITS), _BITS([2**52 - 1] * _HALF))
+    return builder.bitcast(builder.or_(fraction, _BITS([1023 << 52] * _HALF)), _FLOATS)
+
+
+@_operation(types.none, _FLOAT_ARRAY, types.intp)
+def prefetch(builder: Any, addresses: Any) -> None:
+    """Start to fetch what `load` will need. Any address is safe."""
+    address = builder.bitcast(addresses[0], cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [address, _INT32(0), _INT32(2), _INT32(1)])  # to read, to L2, data

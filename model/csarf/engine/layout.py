@@ -32,6 +32,7 @@ NODE = np.dtype(
         ("evidence", "f4"),  # how far the step here moved the log-odds, when the split was made
         ("is_category", "?"),
         ("missing_left", "?"),
+        ("fits_any_legit", "?"),  # no row is ruled out as legit at its leaf; it only saves time
     ],
     align=True,
 )
@@ -153,11 +154,18 @@ class Columns(NamedTuple):
     categorical: Indices  # the features that hold a category's hash
 
 
+class Poisson(NamedTuple):
+    """The tables from which a row's repeats are drawn."""
+
+    cdf: Floats
+    guide: NDArray[np.uint16]  # the least count for each slice of the uniform draws
+
+
 class Rules(NamedTuple):
     """How trees learn."""
 
     feature_share: float
-    poisson_cdf: Floats
+    poisson: Poisson
     max_leaves: int
     warning_delta: float
     drift_delta: float

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from csarf.engine.jit import inlined
 from csarf.engine.lanes import (
     WIDTH,
@@ -39,6 +41,12 @@ _LEAST_SQUARES = 1e-200  # anything smaller would overflow when inverted
 
 
 @inlined
+def leaf_of(end: Record) -> int:
+    """By way of an unsigned number, or numba would test the sign at each use."""
+    return int(np.int64(np.uint32(end.leaf)))
+
+
+@inlined
 def clear_leaf(tree: Trees, leaf: int, legit_weight: float, fraud_weight: float) -> None:
     record = tree.leaves[leaf]
     record.weight[LEGIT], record.weight[FRAUD] = legit_weight, fraud_weight
@@ -58,29 +66,39 @@ def clear_leaf(tree: Trees, leaf: int, legit_weight: float, fraud_weight: float)
 
 
 @inlined
-def observe(tree: Trees, leaf: int, columns: Columns, x: Floats, label: int, weight: float) -> None:
-    """Add a row to the statistics of the leaf's features, by Welford's method."""
-    stats, chosen = tree.stats[leaf, label], tree.chosen[leaf]
+def observe(tree: Trees, leaf: int, columns: Columns, x: Floats, label: int, weight: float) -> bool:
+    """Add a row to the statistics of the leaf's features, by Welford's method.
+
+    Returns whether it is the first of its class to show one of them.
+    """
+    stats, chosen, has_firsts = tree.stats[leaf, label], tree.chosen[leaf], False
     for start in range(0, len(x), WIDTH):
-        value = load(x, start)
-        used = load_mask(chosen, start) & is_present(value)
-        before, mean = load(stats[WEIGHT], start), load(stats[MEAN], start)
+        value = where(load_mask(chosen, start), load(x, start), math.nan)
         low, high = load(stats[LOW], start), load(stats[HIGH], start)
-        is_first = before == 0.0
-        distance = where(used, value - mean, 0.0)
-        step = weight / (before + weight)
-        squares = distance * distance * (before * step)
-        store(stats[WEIGHT], start, where(used, before + weight, before))
+        before = load(stats[WEIGHT], start)
+        store(stats[WEIGHT], start, before + where(is_present(value), weight, 0.0))
+        # After another store, or LLVM makes masked stores of these, which are slow on AMD.
+        store(stats[LOW], start, where(value < low, value, low))
+        store(stats[HIGH], start, where(value > high, value, high))
+
+        mean, step = load(stats[MEAN], start), weight / (before + weight)
+        distance = where(is_present(value), value - mean, 0.0)
         store(stats[MEAN], start, mean + distance * step)
+        squares = distance * distance * (before * step)
         store(stats[SQUARES], start, load(stats[SQUARES], start) + squares)
-        store(stats[LOW], start, where(used & (is_first | (value < low)), value, low))
-        store(stats[HIGH], start, where(used & (is_first | (value > high)), value, high))
+
+        is_first = is_present(value) & (before == 0.0)
+        if any_of(is_first):
+            store(stats[LOW], start, where(is_first, value, load(stats[LOW], start)))
+            store(stats[HIGH], start, where(is_first, value, load(stats[HIGH], start)))
+            has_firsts = True
 
     for table in range(len(columns.categorical)):
         feature = columns.categorical[table]
         if chosen[feature] and not math.isnan(x[feature]):
             totals = feature_weights(tree, leaf, feature)
             count_category(tree.tallies[leaf, table], x[feature], label, weight, totals)
+    return has_firsts
 
 
 @inlined
@@ -107,10 +125,15 @@ def fraud_share(record: Record) -> float:
 
 
 @inlined
-def naive_bayes(tree: Trees, leaf: int, columns: Columns, x: Floats) -> float:
+def naive_bayes(tree: Trees, end: Record, columns: Columns, x: Floats) -> float:
     """The probability of fraud, or ABSTAIN when the row is impossible under both classes."""
+    leaf = leaf_of(end)
     stats, prior = tree.stats[leaf], tree.leaves[leaf].weight
-    can_be_legit = prior[LEGIT] > 0 and _is_possible(stats[LEGIT], stats[FRAUD], columns, x)
+    if end.fits_any_legit and prior[LEGIT] > 0 and _is_plainly_no_fraud(stats, x):
+        return 0.0
+    can_be_legit = prior[LEGIT] > 0 and (
+        end.fits_any_legit or _is_possible(stats[LEGIT], stats[FRAUD], columns, x)
+    )
     can_be_fraud = prior[FRAUD] > 0 and _is_possible(stats[FRAUD], stats[LEGIT], columns, x)
     if not (can_be_legit and can_be_fraud):
         return 1.0 if can_be_fraud else 0.0 if can_be_legit else ABSTAIN
@@ -124,6 +147,26 @@ def naive_bayes(tree: Trees, leaf: int, columns: Columns, x: Floats) -> float:
         log_odds += category_log_odds(tree.tallies[leaf, table], x[feature], totals)
     odds = prior[FRAUD] / prior[LEGIT] * (fraud_scale / legit_scale)
     return float(1 / (1 + math.exp(-log_odds) / odds))
+
+
+@inlined
+def fits_any_legit(stats: Floats, columns: Columns) -> bool:
+    """If so, that holds until the leaf sees a feature for the first time in a class."""
+    for start in range(0, stats.shape[-1], WIDTH):
+        legit, fraud = load(stats[LEGIT, WEIGHT], start), load(stats[FRAUD, WEIGHT], start)
+        is_constant = load_mask(columns.is_number, start) & ~has_variance(stats[LEGIT], start)
+        if any_of((legit + fraud > 0.0) & (is_constant | (legit == 0.0))):
+            return False
+    return True
+
+
+@inlined
+def _is_plainly_no_fraud(stats: Floats, x: Floats) -> bool:
+    """Most rows end where no fraud has been. One test of their first features spares the rest."""
+    if not len(x):
+        return False
+    is_only_legit = (load(stats[LEGIT, WEIGHT], 0) > 0.0) & (load(stats[FRAUD, WEIGHT], 0) == 0.0)
+    return bool(any_of(is_only_legit & is_present(load(x, 0))))
 
 
 @inlined

@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from csarf.engine.jit import kernel, outlined
+from csarf.engine.jit import inlined, kernel, outlined
+from csarf.engine.lanes import WIDTH, any_of, is_present, load
 from csarf.engine.layout import UNLABELLED, Floats, Labels
 
 TRUSTED_AFTER = 1000  # values of a feature
@@ -24,21 +25,40 @@ def test_then_learn(
     """Mark what is out of range, by the labelled rows before it. Returns whether anything is."""
     has_marked = False
     for row in range(len(labels)):
-        is_learned = labels[row] != UNLABELLED
-        for at in range(values.shape[1]):
-            value = values[row, at]
-            if value < table[LOW, at] or value > table[HIGH, at]:
-                low, high = _bounds_of(table, largest, at)
-                if value < low or value > high:
+        x, is_learned = values[row], labels[row] != UNLABELLED
+        for start in range(0, len(x), WIDTH):
+            if _are_familiar(table, x, start):
+                continue
+            for at in range(start, start + WIDTH):
+                if _test_then_learn_value(table, largest, at, x[at], is_learned):
                     is_outside[row, at] = has_marked = True
-                if is_learned:
-                    n_rises = table[N_RISES, at] + (value > table[HIGH, at])
-                    table[N_RISES, at] = min(n_rises, GROWING_AFTER)
-                    table[LOW, at] = min(table[LOW, at], value)
-                    table[HIGH, at] = max(table[HIGH, at], value)
-            if table[N_VALUES, at] < TRUSTED_AFTER and is_learned and not math.isnan(value):
-                table[N_VALUES, at] += 1
     return has_marked
+
+
+@inlined
+def _are_familiar(table: Floats, x: Floats, start: int) -> bool:
+    """As most values are: within their ranges, and not needed for a count."""
+    value = load(x, start)
+    is_counted = is_present(value) & (load(table[N_VALUES], start) < float(TRUSTED_AFTER))
+    is_record = (value < load(table[LOW], start)) | (value > load(table[HIGH], start))
+    return not any_of(is_counted | is_record)
+
+
+@inlined
+def _test_then_learn_value(
+    table: Floats, largest: float, at: int, value: float, is_learned: bool
+) -> bool:
+    is_outside = False
+    if value < table[LOW, at] or value > table[HIGH, at]:
+        low, high = _bounds_of(table, largest, at)
+        is_outside = value < low or value > high
+        if is_learned:
+            table[N_RISES, at] = min(table[N_RISES, at] + (value > table[HIGH, at]), GROWING_AFTER)
+            table[LOW, at] = min(table[LOW, at], value)
+            table[HIGH, at] = max(table[HIGH, at], value)
+    if table[N_VALUES, at] < TRUSTED_AFTER and is_learned and not math.isnan(value):
+        table[N_VALUES, at] += 1
+    return is_outside
 
 
 @kernel

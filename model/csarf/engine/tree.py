@@ -1,4 +1,4 @@
-"""A Hoeffding tree: walking it, growing it and cutting it back."""
+"""A Hoeffding tree: learning in it, growing it and cutting it back."""
 
 import math
 
@@ -10,11 +10,18 @@ from csarf.engine.layout import (
     Columns,
     Floats,
     Record,
-    Records,
     Rules,
     Trees,
 )
-from csarf.engine.leaf import clear_leaf, feature_weights, fraud_share, naive_bayes, observe
+from csarf.engine.leaf import (
+    clear_leaf,
+    feature_weights,
+    fits_any_legit,
+    fraud_share,
+    leaf_of,
+    naive_bayes,
+    observe,
+)
 from csarf.engine.rng import choose_features, uniform
 from csarf.engine.split import TIE_THRESHOLD, choose_split, hoeffding_bound
 
@@ -34,34 +41,16 @@ def tree_at(trees: Trees, index: int) -> Trees:
 
 
 @inlined
-def find_node(nodes: Records, x: Floats) -> int:
-    """The node at the end of `x`'s path. Children follow their parent, so the walk ends."""
-    at = 0
-    while nodes[at].feature != NO_FEATURE:
-        node = nodes[at]
-        value = x[node.feature]
-        if math.isnan(value):
-            goes_left = node.missing_left
-        elif node.is_category:
-            goes_left = value == node.threshold
-        else:
-            goes_left = value <= node.threshold
-        at = node.left + (not goes_left)
-    return at
-
-
-@inlined
 def answer(tree: Trees, leaf: int, bayes: float) -> float:
     """Naive Bayes or the class shares, whichever has been right more at this leaf."""
     return bayes if tree.leaves[leaf].bayes_lead >= 0 else fraud_share(tree.leaves[leaf])
 
 
 @inlined
-def look_up(tree: Trees, columns: Columns, x: Floats) -> tuple[int, int, float]:
-    """The node and leaf that `x` reaches, and what naive Bayes says there."""
-    node = find_node(tree.nodes, x)
-    leaf = tree.nodes[node].leaf
-    return node, leaf, naive_bayes(tree, leaf, columns, x)
+def look_up(tree: Trees, node: int, columns: Columns, x: Floats) -> tuple[int, int, float]:
+    """The node at which `x` ends, its leaf, and what naive Bayes says there."""
+    end = tree.nodes[node]
+    return node, leaf_of(end), naive_bayes(tree, end, columns, x)
 
 
 @inlined
@@ -72,8 +61,8 @@ def learn(
     rules: Rules,
     found: tuple[int, int, float],
     example: tuple[Floats, int, float],
-) -> None:
-    """Learn an example (row, label, weight) where `look_up` found it."""
+) -> bool:
+    """Learn an example (row, label, weight) where `look_up` found it. Returns True on a split."""
     (node, leaf, bayes), (x, label, weight) = found, example
     record = tree.leaves[leaf]
     if record.observed[LEGIT] + record.observed[FRAUD] == 0:
@@ -83,18 +72,23 @@ def learn(
     record.bayes_lead += weight * (int((bayes > 0.5) == label) - int(shares_right))
     record.weight[label] += weight
     record.observed[label] += weight
-    observe(tree, leaf, columns, x, label, weight)
+    end = tree.nodes[node]
+    if observe(tree, leaf, columns, x, label, weight):
+        end.fits_any_legit = False
 
     record.since_attempt += weight
     if record.since_attempt >= GRACE_WEIGHT:
         record.since_attempt = 0.0
+        if not end.fits_any_legit:
+            end.fits_any_legit = fits_any_legit(tree.stats[leaf], columns)
         has_both = record.observed[LEGIT] > 0 and record.observed[FRAUD] > 0
         if has_both and tree.n_leaves[0] < rules.max_leaves:
-            _try_to_split(tree, node, member, columns)
+            return _try_to_split(tree, node, member, columns)
+    return False
 
 
 @outlined
-def _try_to_split(tree: Trees, node: int, member: Record, columns: Columns) -> None:
+def _try_to_split(tree: Trees, node: int, member: Record, columns: Columns) -> bool:
     leaf = tree.nodes[node].leaf
     bound = hoeffding_bound(tree.leaves[leaf].weight[LEGIT] + tree.leaves[leaf].weight[FRAUD])
     split = choose_split(tree, leaf, columns, bound)
@@ -102,7 +96,7 @@ def _try_to_split(tree: Trees, node: int, member: Record, columns: Columns) -> N
         if bound < TIE_THRESHOLD and columns.n_features:
             # Any gain would have done, so the leaf's features are constant or gone. Try another.
             tree.chosen[leaf, int(uniform(member) * columns.n_features)] = True
-        return
+        return False
 
     legit, fraud = feature_weights(tree, leaf, split.feature)
     right_legit, right_fraud = max(legit - split.left_legit, 0), max(fraud - split.left_fraud, 0)
@@ -119,6 +113,7 @@ def _try_to_split(tree: Trees, node: int, member: Record, columns: Columns) -> N
     prior = fraud / (legit + fraud)
     tree.nodes[branch.left].evidence = _evidence(split.left_legit, split.left_fraud, prior)
     tree.nodes[branch.left + 1].evidence = _evidence(right_legit, right_fraud, prior)
+    return True
 
 
 @inlined
@@ -132,6 +127,7 @@ def _evidence(legit: float, fraud: float, prior: float) -> float:
 def _end_at(node: Record, parent: int, leaf: int) -> None:
     node.feature, node.parent, node.leaf = NO_FEATURE, parent, leaf
     node.shift.value = node.shift.gradients = node.evidence = 0.0
+    node.fits_any_legit = False
 
 
 @outlined
@@ -149,6 +145,6 @@ def prune(trees: Trees, max_leaves: int) -> None:
         while tree.n_leaves[0] > max_leaves:
             tree.n_leaves[0] -= 1
             parent = tree.nodes[tree.nodes[2 * tree.n_leaves[0]].parent]
-            parent.feature = NO_FEATURE
+            parent.feature, parent.fits_any_legit = NO_FEATURE, False
             left, right = tree.leaves[parent.leaf].weight, tree.leaves[tree.n_leaves[0]].weight
             clear_leaf(tree, parent.leaf, left[LEGIT] + right[LEGIT], left[FRAUD] + right[FRAUD])

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 from numba.extending import register_jitable
 
 from csarf.engine.jit import inlined, kernel
@@ -43,7 +44,7 @@ def slide_window(window: Labels, counts: Record, batch: Batch) -> None:
 @register_jitable  # type: ignore[untyped-decorator]
 def cost_ratio(n_legit: int, n_fraud: int) -> float:
     """What a missed fraud costs, in false alarms."""
-    return max(n_legit, 1) / max(n_fraud, 1)
+    return (n_legit or 1) / (n_fraud or 1)
 
 
 @kernel
@@ -57,17 +58,22 @@ def combine(
     is_fraud: Flags,
 ) -> None:
     """Average these rows' votes, with the cost ratio applied before (local) or after (global)."""
-    for row in range(start, stop):
-        weighted = total_weight = plain = voters = 0.0
+    for row in range(np.uint64(start), np.uint64(stop)):
+        weighted = total_weight = 0.0
         for voter in range(len(votes.fraud)):
-            fraud = votes.fraud[voter, row]
+            fraud, weight = votes.fraud[voter, row], votes.weight[voter, row]
             if not math.isnan(fraud):
-                fraud = _with_costs(fraud, costs[row]) if is_local else fraud
-                weighted += fraud * votes.weight[voter, row]
-                total_weight += votes.weight[voter, row]
-                plain += fraud
-                voters += 1
-        vote = weighted / total_weight if total_weight > 0 else plain / max(voters, 1)
+                weighted += (_with_costs(fraud, costs[row]) if is_local else fraud) * weight
+                total_weight += weight
+        if total_weight > 0:
+            vote = weighted / total_weight
+        else:
+            plain = voters = 0.0
+            for fraud in votes.fraud[:, row]:
+                if not math.isnan(fraud):
+                    plain += _with_costs(fraud, costs[row]) if is_local else fraud
+                    voters += 1
+            vote = plain / max(voters, 1)
         scores[row] = vote if is_local else _with_costs(vote, costs[row])
         is_fraud[row] = scores[row] > 0.5
 

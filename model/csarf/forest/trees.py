@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from csarf.engine import member, tree
+from csarf.engine.descent import as_tiles
 from csarf.engine.jit import unchecked
 from csarf.engine.layout import (
     ADWIN,
@@ -21,7 +22,7 @@ from csarf.engine.layout import (
     Trees,
     Votes,
 )
-from csarf.engine.rng import poisson_cdf
+from csarf.engine.rng import poisson_tables
 from csarf.errors import InputError
 from csarf.forest.parameters import Parameters
 from csarf.forest.storage import aligned_zeros, bytes_per_leaf, empty_trees, gather, used_part
@@ -85,7 +86,7 @@ class Forest(VotingTrees):
         )
         rules = Rules(
             feature_share=float(parameters.max_features),
-            poisson_cdf=poisson_cdf(parameters.lambda_value),
+            poisson=poisson_tables(parameters.lambda_value),
             max_leaves=self.max_leaves(columns),
             warning_delta=WARNING_DELTA,
             drift_delta=DRIFT_DELTA,
@@ -157,18 +158,32 @@ class Forest(VotingTrees):
     def test_then_train(self, batch: Batch, votes: Votes, n_jobs: int) -> Iterator[tuple[int, int]]:
         """Yields each span of rows whose votes are in, while the trees that cast them stand."""
         n_rows, n_scored, has_drifted = len(batch.labels), 0, False
-        self.members["next_row"].fill(0)
+        tiles, is_new = as_tiles(batch.values), True
         while n_scored < n_rows or has_drifted:
             start = n_scored
-            state = self.members, self.detectors, self.trees, self.columns, self.rules
             if n_jobs == 1 or n_rows - start < _ROWS_WORTH_THREADS:
                 n_scored, has_drifted, is_full = _test_then_train(
-                    *state, batch, votes, start, 0, self._n_models
+                    self.members,
+                    self.detectors,
+                    self.trees,
+                    self.columns,
+                    self.rules,
+                    batch,
+                    tiles,
+                    votes,
+                    start,
+                    is_new,
+                    0,
+                    self._n_models,
                 )
             else:
-                run = functools.partial(_test_then_train, *state, batch, votes, start)
+                state = self.members, self.detectors, self.trees, self.columns, self.rules
+                run = functools.partial(
+                    _test_then_train, *state, batch, tiles, votes, start, is_new
+                )
                 done, drifted, full = zip(*self._threads.run(run, n_jobs), strict=True)
                 n_scored, has_drifted, is_full = min(done), any(drifted), any(full)
+            is_new = False
             yield start, n_scored
             if is_full:
                 self._reallocate(2 * self._capacity)

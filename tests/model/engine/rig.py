@@ -2,13 +2,15 @@
 
 import numpy as np
 
+from csarf.engine.layout import Poisson
+from csarf.engine.rng import poisson_tables
 from csarf.forest.model import Model
 from csarf.forest.parameters import Parameters
 from csarf.inputs.encoding import encode_dict
 from csarf.inputs.features import Feature, Features
 from tests.model.twins.tree import Node
 
-ALWAYS_ONE = np.zeros(1)  # as a table of the Poisson distribution
+ALWAYS_ONE = Poisson(np.array([0.0, 1.0]), np.zeros_like(poisson_tables(1).guide))
 
 
 class Rig:
@@ -20,7 +22,7 @@ class Rig:
             Parameters(n_models=1, max_features=1, strategy="global"), Features(features)
         )
         self.forest = self.model.forest
-        self.forest.rules = self.forest.rules._replace(poisson_cdf=ALWAYS_ONE, max_leaves=1)
+        self.forest.rules = self.forest.rules._replace(poisson=ALWAYS_ONE, max_leaves=1)
         self.twin = Node()
         self.twin.chosen = set(numbers + categories)
 

@@ -117,3 +117,17 @@ def test_a_leaf_answers_with_its_shares_once_they_have_been_right_more():
     rig.learn({"a": 5}, LEGIT)
 
     assert rig.answer({"a": 5}) == pytest.approx(1 / 6)
+
+
+@pytest.mark.parametrize("label", [False, True])
+def test_a_feature_that_first_comes_late_can_still_rule_a_row_out(label):
+    rig = Rig("ab")
+    for number in range(120):
+        rig.learn({"a": float(number % 7)}, False)
+    assert rig.naive_bayes({"a": 3.0, "b": 2.0}) == 0
+
+    rig.learn({"a": 3.0, "b": 1.0}, label)
+
+    for b in (1.0, 2.0):
+        assert rig.naive_bayes({"a": 3.0, "b": b}) == rig.twin.naive_bayes({"a": 3.0, "b": b})
+    assert rig.naive_bayes({"a": 3.0, "b": 2.0}) is None

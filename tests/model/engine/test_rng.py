@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from csarf import CSARFClassifier
-from csarf.engine.rng import poisson_cdf
+from csarf.engine.rng import poisson_tables
 from tests.model.twins.rng import Chance
 
 
@@ -12,7 +12,7 @@ def test_the_generator_is_splitmix64():
 
 @pytest.mark.parametrize("mean", [0.01, 1, 6, 100])
 def test_the_poisson_table_has_the_right_mean_and_variance(mean):
-    shares = np.diff(poisson_cdf(mean), prepend=0)
+    shares = np.diff(poisson_tables(mean).cdf, prepend=0)
     counts = np.arange(len(shares))
 
     assert shares.sum() == pytest.approx(1, abs=1e-12)
