@@ -55,7 +55,7 @@ class Sample:
     @property
     def n_examples(self) -> int:
         """Ever offered."""
-        return int(self.tables.state["counts"].sum())
+        return sum(self.tables.state["counts"][0].tolist())
 
     @property
     def examples(self) -> Records:

@@ -59,14 +59,14 @@ def unchecked(compiled: Function) -> Function:
 
     Every call must pass the types of the first one, with all arrays in C order.
     """
-    entry_point = None
 
-    def call(*arguments: Any) -> Any:
-        nonlocal entry_point
-        if entry_point is None:
-            entry_point = cast(Any, compiled).compile(tuple(map(numba.typeof, arguments)))
+    def first_call(*arguments: Any) -> Any:
+        entry_point = cast(Any, compiled).compile(tuple(map(numba.typeof, arguments)))
+        # Later calls then run no Python on their way.
+        cast(Any, call).__setstate__((entry_point, (), None, None))
         return entry_point(*arguments)
 
+    call = functools.partial(first_call)
     return cast(Function, call)
 
 

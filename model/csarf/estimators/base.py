@@ -63,9 +63,10 @@ class ForestClassifier(base.MiniBatchClassifier):
 
     def learn_one(self, x: dict[Hashable, Any], y: Any, w: float = 1.0) -> None:
         """Learn one example, with weight `w`. After an error the model is unchanged."""
-        label, classes = read_label(y, self._model.classes)
-        self._model.learn_dict(x, label, read_weight(w))
-        self._model.classes = classes
+        model = self._model
+        label, classes = read_label(y, model.classes)
+        model.learn_dict(x, label, read_weight(w))
+        model.classes = classes
 
     def predict_proba_one(self, x: dict[Hashable, Any], **kwargs: Any) -> dict[Any, float]:
         """The score of each class, legit first."""

@@ -1,13 +1,14 @@
 """The model behind the estimators and the service: encoded rows in, scores out."""
 
 import itertools
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from csarf.boosting.booster import Booster
 from csarf.engine import vote
+from csarf.engine.descent import TILE_ROWS
 from csarf.engine.jit import unchecked
 from csarf.engine.join.index import Keys
 from csarf.engine.layout import FRAUD, LEGIT, UNLABELLED, Batch, Flags, Floats, Labels, Votes
@@ -24,7 +25,9 @@ from csarf.inputs.features import MAX_FEATURES, Feature, Features, Rows
 from csarf.inputs.labels import Classes
 from csarf.inputs.names import check_names
 
-CHUNK_ROWS = 8192  # bounds the working memory, whatever the size of a batch
+# Bounds the working memory. It is whole tiles, but no power of two, at which the trees' votes on
+# one row would compete for one set of the cache.
+CHUNK_ROWS = 63 * TILE_ROWS
 # In a stream of sparse dicts, the first rows may share no name. These many are let through.
 _EARLY_ROWS_PER_FEATURE, _MAX_EARLY_ROWS = 10, 100
 
@@ -146,13 +149,7 @@ class Model:
             self.check_room(list(itertools.chain(*arrivals.values())))
 
         scores, out_of_range = Scores.blank(len(labels)), dict[int, list[Hashable]]()
-        starts = sorted({*range(0, len(labels), CHUNK_ROWS), *arrivals})
-        if explain_above is not None and (n_early := _LONE_ROWS - self.class_counts[1].sum()) > 0:
-            starts = sorted(
-                {*starts, *np.flatnonzero(labels != UNLABELLED)[: n_early + 1].tolist()}
-            )
-        if self.booster:  # new features leave its sample less room, which sets the next chunk
-            starts = sorted({*starts, *(row + 1 for row in arrivals)} - {len(labels)})
+        starts = self._starts(labels, arrivals, is_explained=explain_above is not None)
         for start, stop in self._chunks(starts, labels):
             chunk, first = slice(start, stop), slice(start, start + 1)
             if start in arrivals:
@@ -164,16 +161,10 @@ class Model:
             values = self.features.align(rows.features, rows.values[chunk])
             earlier = _resolved(served[chunk], scores.score[: start + (start in arrivals)], start)
             batch = new_batch(values, labels[chunk], weights[chunk], earlier)
-            found = self.ranges.test_then_learn(batch.values, batch.labels)
-            for row, columns in found.items():
+            for row, columns in self.ranges.test_then_learn(batch.values, batch.labels).items():
                 out_of_range[start + row] = [self.features.all[at].name for at in columns]
-            keys = np.zeros(len(values), np.uint64)
-            if identities:
-                keys[:], batch.is_correction[:] = (column[chunk] for column in identities)
-            output = ScoreBuffer.blank(batch, _part(explain_above, chunk))
-            self._learn(batch, blank_votes(self.parameters.n_models, len(values)), output)
-            self._sample(batch, keys, output)
-            scores.fill(start, output.scores(self.features))
+            known = identities and Identities._make(column[chunk] for column in identities)
+            scores.fill(start, self._learn_chunk(batch, _part(explain_above, chunk), known))
             if start in arrivals:
                 scores.fill(start, before)
         return scores._replace(out_of_range=out_of_range)
@@ -203,13 +194,15 @@ class Model:
     def learn_dict(self, x: dict[Hashable, Any], label: int, weight: float) -> None:
         buffer = self._take_row_buffer()
         if weight > 0 and buffer.lay_out(x):
-            if self.booster:
-                self._prepare_booster(self.booster)
-            buffer.batch.labels[0], buffer.batch.weights[0] = label, weight
-            self.ranges.learn_one(buffer.batch.values, buffer.batch.labels)
-            is_calibrated = self.interleaver is not None  # and so learns from scores
-            self._learn(buffer.batch, buffer.votes, buffer.output if is_calibrated else None)
-            self._sample(buffer.batch, _NO_KEY, buffer.output)
+            batch, booster = buffer.batch, self.booster
+            if booster:
+                self._prepare_booster(booster)
+            batch.labels[0], batch.weights[0] = label, weight
+            self.ranges.learn_one(batch.values, batch.labels)
+            # Only a calibrated model learns from its scores.
+            self._learn(batch, buffer.votes, buffer.output if self.interleaver else None)
+            if booster:
+                self._sample(booster, batch, _NO_KEY, buffer.output)
         else:
             rows = encode_dict(x, self.features.is_category)
             self.test_then_train(rows, np.array([label], dtype=np.int8), np.array([weight]))
@@ -232,6 +225,15 @@ class Model:
                 f"{len(together.all):,}. Pass categories as text, not as one feature each."
             )
         self.forest.check_room(together.columns)
+
+    def _starts(self, labels: Labels, arrivals: Collection[int], is_explained: bool) -> list[int]:
+        """The rows at which a chunk must start."""
+        starts = {*range(0, len(labels), CHUNK_ROWS), *arrivals}
+        if is_explained and (n_early := _LONE_ROWS - self.class_counts[1].sum()) > 0:
+            starts.update(np.flatnonzero(labels != UNLABELLED)[: n_early + 1].tolist())
+        if self.booster:  # new features leave its sample less room, which sets the next chunk
+            starts.update(row + 1 for row in arrivals)
+        return sorted(starts - {len(labels)})
 
     def _chunks(self, starts: list[int], labels: Labels) -> Iterator[tuple[int, int]]:
         """From each start to the next, and cut again after each row at which a booster is due."""
@@ -279,6 +281,18 @@ class Model:
         if self.interleaver:
             self._learn_kept(self.interleaver.resize(width, self.forest.reserved_bytes))
 
+    def _learn_chunk(
+        self, batch: Batch, explain_above: Floats | None, identities: Identities | None
+    ) -> Scores:
+        keys = np.zeros(len(batch.labels), np.uint64)
+        if identities:
+            keys[:], batch.is_correction[:] = identities
+        output = ScoreBuffer.blank(batch, explain_above)
+        self._learn(batch, blank_votes(self.parameters.n_models, len(keys)), output)
+        if self.booster:
+            self._sample(self.booster, batch, keys, output)
+        return output.scores(self.features)
+
     def _learn(self, batch: Batch, votes: Votes, output: ScoreBuffer | None) -> None:
         parameters = self.parameters
         for_trees = self._resampled(batch) if parameters.strategy == "arf-re" else batch
@@ -300,9 +314,7 @@ class Model:
                 self._run(part, blank_votes(parameters.n_models, stop - start), output.part(rows))
             self._learn_kept(kept)
 
-    def _sample(self, batch: Batch, keys: Keys, output: ScoreBuffer) -> None:
-        if not (booster := self.booster):
-            return
+    def _sample(self, booster: Booster, batch: Batch, keys: Keys, output: ScoreBuffer) -> None:
         if booster.sample.take(batch, keys, output.score) >= booster.schedule.look_at:
             self._prepare_booster(booster)
 

@@ -1,6 +1,7 @@
 """A model's settings, and the rules they must meet."""
 
 import dataclasses
+import functools
 import math
 import numbers
 from typing import Any
@@ -65,23 +66,23 @@ class Parameters:
                 )
         self._check_classes()
 
-    @property
+    @functools.cached_property
     def is_baseline(self) -> bool:
         return self.strategy in BASELINES
 
-    @property
+    @functools.cached_property
     def is_calibrated(self) -> bool:
         return self.strategy in CALIBRATED
 
-    @property
+    @functools.cached_property
     def has_booster(self) -> bool:
         return self.strategy in WITH_BOOSTER
 
-    @property
+    @functools.cached_property
     def has_forest(self) -> bool:
         return self.strategy != BOOSTER_ALONE
 
-    @property
+    @functools.cached_property
     def fixed_cost_ratio(self) -> float | None:
         """What a missed fraud costs in false alarms, unless the class window says."""
         if self.strategy not in ("global", "local"):

@@ -1,10 +1,9 @@
 """Room for one row, used again and again: making its arrays would take longer than the trees."""
 
-import functools
 import math
 import operator
 import struct
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,42 +25,37 @@ class RowBuffer:
         self.batch = new_batch(values, labels, np.ones(1), np.full(1, np.nan))
         self.output = ScoreBuffer.blank(self.batch, None)
         self._categorical = [(at, name) for at, (name, kind) in enumerate(features.all) if kind]
-        self._names = self._known_keys = list(features.index)
-        layout = struct.Struct(f"{len(features.all)}d")
-        self._pack = functools.partial(layout.pack_into, self.batch.values.data, 0)
-        self._laid_out: list[Any] | None = None  # the caller's own objects
+        self._names = list(features.index)
+        self._get_all = operator.itemgetter(*self._names) if len(self._names) > 1 else None
+        self._pack = struct.Struct(f"{len(features.all)}d").pack
+        self._cells = values[0, : len(self._names)].view(np.uint8).data
+        self._laid_out: tuple[Any, ...] = ()  # the caller's own objects
 
     def lay_out(self, x: dict[Hashable, Any]) -> bool:
         """Returns False for what needs more care, such as a new feature or a huge value."""
-        if not isinstance(x, dict):
-            return False
-        names = self._names
-        if (keys := list(x)) == names:
-            values: list[Any] = list(x.values())
-        elif keys == self._known_keys or x.keys() <= self.features.index.keys():
-            values, self._known_keys = list(map(x.get, names)), keys
+        if type(x) is dict and self._get_all and len(x) == len(self._names):
+            try:
+                given = self._get_all(x)
+            except KeyError:
+                return False
+        elif isinstance(x, dict) and x.keys() <= self.features.index.keys():
+            given = tuple(map(x.get, self._names))
         else:
             return False
         # A row is usually scored and then learned. Equal values, such as 1 and True, may differ.
-        if self._laid_out and all(map(operator.is_, values, self._laid_out)):
+        last = self._laid_out
+        if last and last[-1] is given[-1] and all(map(operator.is_, given, last)):
             return True
-        given = values.copy()
-        for at, name in self._categorical:
-            values[at] = encode_value(name, True, values[at])
-        if not _PLAIN_NUMBERS.issuperset(map(type, values)):
-            values = [
-                value if type(value) is float else encode_value(name, False, value)
-                for name, value in zip(names, values, strict=True)
-            ]
-        if fits := self.lay_out_values(values):
+        is_plain = not self._categorical and _PLAIN_NUMBERS.issuperset(map(type, given))
+        if fits := self.lay_out_values(given if is_plain else self._encoded(given)):
             self._laid_out = given
         return fits
 
-    def lay_out_values(self, values: list[float]) -> bool:
+    def lay_out_values(self, values: Sequence[float]) -> bool:
         """As `lay_out`, for encoded values in the order of the features."""
-        self._laid_out = None
+        self._laid_out = ()
         try:
-            self._pack(*values)
+            self._cells[:] = self._pack(*values)
         except (struct.error, OverflowError):
             return False
         if math.isnan(size := math.hypot(*values)):
@@ -74,3 +68,14 @@ class RowBuffer:
         batch.labels[0], batch.cost_ratios[0] = UNLABELLED, cost_ratio
         voting.score(voters, batch, voters.predict(batch.values, self.votes), (0, 1), output)
         return output
+
+    def _encoded(self, given: tuple[Any, ...]) -> list[float]:
+        values = list(given)
+        for at, name in self._categorical:
+            values[at] = encode_value(name, True, values[at])
+        if _PLAIN_NUMBERS.issuperset(map(type, values)):
+            return values
+        return [
+            value if type(value) is float else encode_value(name, False, value)
+            for name, value in zip(self._names, values, strict=True)
+        ]
