@@ -2,16 +2,17 @@
 
 import asyncio
 import contextlib
-import itertools
 import logging
 import time
-import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 
 import msgspec
 
 from csarf.errors import InputError
 from csarf_service.api.access import Access
+from csarf_service.api.groups import Replies, RequestGroups
+from csarf_service.api.ids import random_id
 from csarf_service.config import Config, Role
 from csarf_service.config.reloading import ConfigSource, Reloaded
 from csarf_service.core.batch import Batch
@@ -42,7 +43,9 @@ class Backend:
         self._source, self._reloading = source, asyncio.Lock()
         self._undoing: asyncio.Task[None] | None = None  # the loop holds a task only weakly
         self.tells_learner = config.labels is not None or role != "all"
-        self._arriving: dict[bool, tuple[list[bytes], list[bytes | Exception]]] = {}
+        self._groups = {
+            record: RequestGroups(partial(self._score_group, record)) for record in (True, False)
+        }
 
     @property
     def view(self) -> ModelView:
@@ -85,28 +88,13 @@ class Backend:
 
     def decode(self, bodies: Sequence[bytes]) -> Decoded:
         decode, arrivals = self.pipeline.decoder.transactions, [time.time()] * len(bodies)
-        return decode(bodies, arrivals, lambda _: str(uuid.uuid4()), is_request=True)
+        return decode(bodies, arrivals, lambda _: random_id(), is_request=True)
 
     async def score_one(self, body: bytes, record: bool) -> bytes:
-        """Requests that arrive together make one batch, which costs little more than one does."""
-        bodies, replies = self._arriving.setdefault(record, ([], []))
-        if not record and self.config.model.max_alert_rate:  # or trials would share the cap
-            bodies, replies = [], []
-        bodies.append(body)
-        at = len(bodies) - 1
-        await asyncio.sleep(0)
-        if not replies:  # the first to wake answers for all
-            if self._arriving.get(record, (None,))[0] is bodies:
-                del self._arriving[record]
-            batch, errors = self.decode(bodies)
-            try:
-                scores: Iterator[bytes | Exception] = iter(
-                    self.score(batch, record) if batch.size else ()
-                )
-            except WaitReason as refusal:  # or the next to wake would count them all again
-                scores = itertools.repeat(refusal)
-            replies += [errors.get(n) or next(scores) for n in range(len(bodies))]
-        if isinstance(reply := replies[at], Exception):
+        if record or not self.config.model.max_alert_rate:
+            return await self._groups[record].join(body)
+        (reply,) = self._score_group(record, [body])  # alone, or trials would share the cap
+        if isinstance(reply, Exception):
             raise reply
         return reply
 
@@ -120,3 +108,12 @@ class Backend:
             served = encode_served(self.config.fields, batch) if self.tells_learner else []
             self.spool.append(Answers(batch.ids.tolist(), scores, served))
         return scores
+
+    def _score_group(self, record: bool, bodies: list[bytes]) -> Replies:
+        batch, errors = self.decode(bodies)
+        try:
+            scores: Replies = self.score(batch, record) if batch.size else []
+        except WaitReason as refusal:  # an invalid request still gets its own error
+            scores = [refusal] * batch.size
+        in_order = iter(scores)
+        return [errors.get(at) or next(in_order) for at in range(len(bodies))]
