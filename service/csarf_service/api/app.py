@@ -25,6 +25,7 @@ from csarf_service.api.backend import Backend
 from csarf_service.api.bodies import BodyReader
 from csarf_service.api.metrics import ServiceCollector
 from csarf_service.api.origins import RefuseOtherSites
+from csarf_service.api.shortcut import ScoreShortcut
 from csarf_service.api.timing import TimeRequests
 
 
@@ -40,11 +41,11 @@ def build_app(backend: Backend) -> FastAPI:
     app.state.bodies = BodyReader()
     registry = CollectorRegistry()
     registry.register(ServiceCollector(backend))
+    app.add_middleware(ScoreShortcut, backend=backend)  # the first added is the last to run
     if not backend.config.http.has_keys:
         app.add_middleware(RefuseOtherSites, http=backend.config.http)
     app.add_middleware(TimeRequests, registry=registry)
     access = backend.access
-    app.router.routes.insert(0, scoring.shortcut(backend, access))
     app.include_router(scoring.router(backend), **access.for_users)
     app.include_router(insight.router(backend), **access.for_users)
     app.include_router(history.router(backend), **access.for_users)

@@ -23,6 +23,16 @@ def problem(status: int, description: str) -> Responses:
     return {status: {"model": models.Problem, "description": description}}
 
 
+async def reply_to(request: Request, error: Exception) -> Response:
+    """What the app's handler makes of an error. One without a handler is raised again."""
+    for kind in type(error).__mro__:
+        if handler := request.app.exception_handlers.get(kind):
+            reply: Response = await handler(request, error)
+            error.__traceback__ = None  # or a cycle keeps the body until the next collection
+            return reply
+    raise error
+
+
 async def _refused(request: Request, refusal: InvalidMessage) -> Response:
     fault = {"type": refusal.fault, "loc": ["body", *refusal.path], "msg": refusal.detail}
     return json_reply({"detail": [fault]}, 413 if refusal.fault == "too_large" else 422)

@@ -3,10 +3,8 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import TypeAdapter, ValidationError
-from starlette.routing import Route
 
 from csarf_service.api import models
-from csarf_service.api.access import Access
 from csarf_service.api.backend import Backend
 from csarf_service.api.bodies import described_body, described_list, read_list
 from csarf_service.api.errors import REFUSALS, problem
@@ -23,18 +21,6 @@ _RECORD = {
 _BOOLEAN = TypeAdapter(bool)
 
 
-def shortcut(backend: Backend, access: Access) -> Route:
-    """Answers in place of `router`'s route, which documents it, without FastAPI's dispatch."""
-
-    async def score(request: Request) -> Response:
-        request.scope["route"] = route  # as FastAPI's routes do, for the metrics
-        await access.require_user(request)
-        return await _score(backend, request)
-
-    route = Route("/v1/score", score, methods=["POST"], include_in_schema=False)
-    return route
-
-
 def router(backend: Backend) -> APIRouter:
     responses = REFUSALS | problem(
         503, "This scorer has no model yet, too much is arriving, or the spool is full."
@@ -45,7 +31,7 @@ def router(backend: Backend) -> APIRouter:
     @routes.post("/score", response_model=models.Score, openapi_extra=described_body(body) | flags)
     async def score(request: Request) -> Response:
         """Score one transaction with the latest model. It is not learned, so a label is refused."""
-        return await _score(backend, request)
+        return Response(await score_request(backend, request), media_type="application/json")
 
     @routes.post(
         "/score/batch",
@@ -60,9 +46,9 @@ def router(backend: Backend) -> APIRouter:
     return routes
 
 
-async def _score(backend: Backend, request: Request) -> Response:
+async def score_request(backend: Backend, request: Request) -> bytes:
     body = await request.app.state.bodies.read(request, MAX_MESSAGE_BYTES)
-    return Response(await backend.score_one(body, _records(request)), media_type="application/json")
+    return await backend.score_one(body, _records(request))
 
 
 def _records(request: Request) -> bool:
