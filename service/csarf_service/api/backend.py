@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import time
+import uuid
 from collections.abc import Sequence
 from functools import partial
 
@@ -12,7 +13,6 @@ import msgspec
 from csarf.errors import InputError
 from csarf_service.api.access import Access
 from csarf_service.api.groups import Replies, RequestGroups
-from csarf_service.api.ids import random_id
 from csarf_service.config import Config, Role
 from csarf_service.config.reloading import ConfigSource, Reloaded
 from csarf_service.core.batch import Batch
@@ -88,7 +88,7 @@ class Backend:
 
     def decode(self, bodies: Sequence[bytes]) -> Decoded:
         decode, arrivals = self.pipeline.decoder.transactions, [time.time()] * len(bodies)
-        return decode(bodies, arrivals, lambda _: random_id(), is_request=True)
+        return decode(bodies, arrivals, lambda _: str(uuid.uuid4()), is_request=True)
 
     async def score_one(self, body: bytes, record: bool) -> bytes:
         if record or not self.config.model.max_alert_rate:
