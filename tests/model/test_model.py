@@ -75,7 +75,7 @@ def test_dicts_give_what_frames_give(strategy, cap):
 def test_a_batch_longer_than_a_chunk_is_like_shorter_ones(strategy):
     X, y = reversing(CHUNK_ROWS, 100)
     whole, halves = estimator(strategy, n_models=2), estimator(strategy, n_models=2)
-    parts = slice(5000), slice(5000, None)
+    parts = slice(CHUNK_ROWS // 2 + 1), slice(CHUNK_ROWS // 2 + 1, None)
 
     scores = np.concatenate([halves.test_then_train(X[at], y[at]).score for at in parts])
 

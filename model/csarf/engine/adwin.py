@@ -39,9 +39,9 @@ def _extend(window: Record, errors: int) -> None:
         n_errors += (errors >> row) & 1
     window.n_errors += n_errors
     # Errors are rare, and merging the empty buckets that follow the last one would change nothing.
-    first_empty = end + (ADWIN_CLOCK if errors else 0)
-    while first_empty and not buckets[np.uint64(first_empty - 1)]:
-        first_empty -= 1
+    errors_end = end + (ADWIN_CLOCK if errors else 0)
+    while errors_end and not buckets[np.uint64(errors_end - 1)]:
+        errors_end -= 1
     window.n_rows += ADWIN_CLOCK
     sizes[0] += ADWIN_CLOCK
     end += ADWIN_CLOCK
@@ -51,7 +51,7 @@ def _extend(window: Record, errors: int) -> None:
         if sizes[level] <= BUCKETS_PER_LEVEL:
             break
         pairs = (sizes[level] - BUCKETS_PER_LEVEL + 1) // 2
-        if start < first_empty:
+        if start < errors_end:
             _merge_pairs(buckets[start:end], pairs)
         end -= pairs
         start -= sizes[level + 1]

@@ -23,7 +23,7 @@ _FEW_ROWS = 4  # which are quicker to compare one by one
 # A ring of the sets still to be split. None is empty and they share no row, so there are few.
 _LAST_PLACE = 2 * TILE_ROWS - 1
 _QUEUE = np.dtype([("rows", "u8", _LAST_PLACE + 1), ("nodes", "u4", _LAST_PLACE + 1)])
-_VOTERS = np.dtype([("voters", "u4", TRAIL_LENGTH)])
+_VOTERS = np.dtype([("voters", "u4", TRAIL_LENGTH)])  # no forest has more members
 
 
 def as_tiles(values: Floats) -> Floats:

@@ -62,7 +62,7 @@ def unchecked(compiled: Function) -> Function:
 
     def first_call(*arguments: Any) -> Any:
         entry_point = cast(Any, compiled).compile(tuple(map(numba.typeof, arguments)))
-        # Later calls then run no Python on their way.
+        # This swaps the function inside the partial, so that later calls run no Python.
         cast(Any, call).__setstate__((entry_point, (), None, None))
         return entry_point(*arguments)
 

@@ -65,7 +65,7 @@ def _define(function: Emit, signature: Any, emit: Emit) -> None:
                 operands.append([builder.shuffle_vector(first, first, _INTS(None))] * 2)
             elif isinstance(kind, types.Array):
                 operands.append(context.make_array(kind)(context, builder, value).data)
-            elif isinstance(called.args[0], types.Array):
+            elif isinstance(called.args[0], types.Array):  # so this is the start in it
                 start = builder.gep(operands.pop(), [value])
                 operands.append([start, builder.gep(start, [_INT64(_HALF)])])
             else:

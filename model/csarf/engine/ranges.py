@@ -22,7 +22,10 @@ LOW, HIGH, N_VALUES, N_RISES, N_STATISTICS = range(5)
 def test_then_learn(
     table: Floats, largest: float, values: Floats, labels: Labels, is_outside: NDArray[np.bool_]
 ) -> bool:
-    """Mark what is out of range, by the labelled rows before it. Returns whether anything is."""
+    """Mark what is out of range, by the labelled rows before it. Returns whether anything is.
+
+    The table and the rows must be padded to whole lanes.
+    """
     has_marked = False
     for row in range(len(labels)):
         x, is_learned = values[row], labels[row] != UNLABELLED

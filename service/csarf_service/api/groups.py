@@ -30,14 +30,13 @@ class RequestGroups:
             self._close()
 
     def _close(self) -> None:
-        group, self._waiting = self._waiting, {}
+        group = {reply: body for reply, body in self._waiting.items() if not reply.cancelled()}
+        self._waiting = {}
         try:
-            replies = self._answer(list(group.values()))
+            replies = self._answer(list(group.values())) if group else []
         except Exception as error:  # all fail, since a second try would count them twice
             replies = [error] * len(group)
         for future, reply in zip(group, replies, strict=True):
-            if future.cancelled():
-                continue
             if isinstance(reply, Exception):
                 future.set_exception(reply)
             else:

@@ -46,10 +46,13 @@ def test_a_group_that_fails_is_tried_once_and_each_request_gets_the_error():
     assert tries == [[b"a", b"b"]]
 
 
-def test_a_cancelled_request_leaves_the_others_their_replies():
+def test_a_cancelled_request_is_not_scored_and_the_others_get_their_replies():
+    scored = []
+
     async def together():
-        groups = RequestGroups(lambda bodies: bodies)
+        groups = RequestGroups(lambda bodies: scored.extend(bodies) or bodies)
         groups.join(b"a").cancel()
         return await groups.join(b"b")
 
     assert asyncio.run(together()) == b"b"
+    assert scored == [b"b"]
