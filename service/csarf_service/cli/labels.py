@@ -22,7 +22,7 @@ from csarf_service.offline.labels import Selection, select, to_messages
 
 _SOURCE = "Who gave these labels: one of labels.sources."
 _ALL_FRAUD = "Every row is a fraud, so no label column is needed."
-_LABEL_TIME = "When each label became known; never the payment's time. Without it, now."
+_LABEL_TIME = "When each label became known, not the payment's time. Without it, the stream's time."
 _FORMATTED_NUMBER = r"^\d{1,3}(?:[,.' \u{a0}\u{202f}]\d{3})+(?:[.,]00?)?$|^\d+[.,]00?$"
 
 

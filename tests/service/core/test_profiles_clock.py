@@ -108,3 +108,14 @@ def test_a_label_that_came_ahead_of_the_clock_can_be_taken_back():
 
     assert before["card_frauds_30d"] > 0.9
     assert after["card_frauds_30d"] == 0
+
+
+@pytest.mark.parametrize("days", [-400, 9, 45])
+def test_a_payment_far_from_the_clock_has_its_own_hour_and_weekday(days):
+    sent = payments(START + 600 * n for n in range(100))
+    sent[-1]["ts"] += days * DAY + 5 * HOUR
+
+    ours, theirs = features(sent)[-1], list(recounted(sent))[-1]
+
+    for name in ("hour_utc", "weekday_utc"):
+        assert ours[name] == theirs[name]

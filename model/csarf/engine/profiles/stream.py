@@ -102,8 +102,8 @@ def _take(stream: Stream, rows: Transactions, row: int, out: Floats) -> float:
                 note = stream.provisional[(clock.n_votes - 1) % VOTERS, entity]
                 note.digest, note.amount, note.was_new = digest, amount, is_new
                 note.time, note.entered = time, enter_at
-    out[n_entities * N_FEATURES] = read_at // HOUR % 24
-    out[n_entities * N_FEATURES + 1] = (read_at // DAY + 3) % 7  # 1970 began on a Thursday
+    out[n_entities * N_FEATURES] = time // HOUR % 24
+    out[n_entities * N_FEATURES + 1] = (time // DAY + 3) % 7  # 1970 began on a Thursday
     return enter_at
 
 
