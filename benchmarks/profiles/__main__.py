@@ -22,7 +22,7 @@ def main() -> None:
     add("--data", type=Path, required=True, metavar="FOLDER", help="holds sparkov.parquet")
     add("--only", nargs="+", choices=PARTS, default=PARTS)
     add("--repeats", type=positive, default=3)
-    add("--rate", type=positive, default=4000, help="transactions a second for the scorers")
+    add("--rate", type=positive, default=5000, help="transactions a second for the scorers")
     options = parser.parse_args()
     payments = SETS["sparkov"].read(options.data)
     results.print(describe_machine())

@@ -62,7 +62,7 @@ class ForestClassifier(base.MiniBatchClassifier):
         super().__setattr__(name, value)
 
     def learn_one(self, x: dict[Hashable, Any], y: Any, w: float = 1.0) -> None:
-        """Learn one example, with weight `w`. After an error the model is unchanged."""
+        """Learn one example, with weight `w`. At 0, or after an error, nothing is learned."""
         model = self._model
         label, classes = read_label(y, model.classes)
         model.learn_dict(x, label, read_weight(w))

@@ -28,7 +28,8 @@ class CSARFClassifier(ForestClassifier):
     lambda_value
         Mean of the Poisson weight with which a tree learns an example.
     window_size
-        Number of recent labels that set the costs and say which class is the rarer.
+        Number of recent labels that set the costs and say which class is the rarer. Each counts
+        once, whatever its weight.
     strategy
         `"calibrated"` gives a probability, and compares it with a threshold of its own, so the
         larger probability isn't always `predict_one`. `"boosted"` mixes that with a LightGBM model
