@@ -125,6 +125,7 @@ def _take_tile(
         handling = batch.handling[row]
         if label == UNLABELLED or handling & QUEUED:
             continue
+        label &= 1  # the same number, but its sign need not be tested at each use
         member.confusion[label, int(fraud > 0.5)] += weight
 
         repeats = max(poisson(member, rules.poisson), int(batch.is_minority[row]))

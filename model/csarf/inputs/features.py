@@ -6,11 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from csarf.engine.align import ABSENT, align
+from csarf.engine.jit import unchecked
 from csarf.engine.lanes import WIDTH
 from csarf.engine.layout import Columns, Flags, Floats, Indices
 
 MAX_FEATURES = 4096
 LARGEST_VALUE = 1e100  # larger ones are clipped, so that sums of squares stay finite
+
+_align = unchecked(align)
 
 
 class Feature(NamedTuple):
@@ -37,35 +41,26 @@ class Features:
         is_number = np.zeros(self.width, dtype=np.bool_)
         is_number[: len(kinds)] = ~kinds
         self.columns = Columns(len(kinds), is_number, np.flatnonzero(kinds))
-        self._last_sources: tuple[tuple[Feature, ...], Indices, Flags] = (
-            (),
-            np.zeros(0, np.int64),
-            kinds,
-        )
+        self._last_sources: tuple[tuple[Feature, ...], Indices] = (), np.full(self.width, ABSENT)
 
     def align(self, features: Sequence[Feature], values: Floats) -> Floats:
         """Put the known columns where the engine expects them, and leave out the rest."""
-        if not features:
-            return np.full((len(values), self.width), np.nan)
-        if tuple(features) == self.all:
-            aligned = np.empty((len(values), self.width))
-            aligned[:, : len(features)], aligned[:, len(features) :] = values, np.nan
-        else:
-            sources, is_absent = self._sources(tuple(features))
-            aligned = values.take(sources, axis=1)
-            np.copyto(aligned, np.nan, where=is_absent)
-        return aligned.clip(-LARGEST_VALUE, LARGEST_VALUE, out=aligned)
+        aligned, sources = np.empty((len(values), self.width)), self._sources(tuple(features))
+        # The kernel takes the shape on trust, and `reshape` refuses a wrong one.
+        values = np.ascontiguousarray(values, np.float64).reshape(len(values), len(features))
+        _align(values, sources, LARGEST_VALUE, aligned)
+        return aligned
 
-    def _sources(self, features: tuple[Feature, ...]) -> tuple[Indices, Flags]:
+    def _sources(self, features: tuple[Feature, ...]) -> Indices:
         """Each column's place among `features`. A service asks the same for every request."""
-        asked, sources, is_absent = self._last_sources
+        asked, sources = self._last_sources
         if features != asked:
-            sources = np.full(self.width, -1)
+            sources = np.full(self.width, ABSENT)
             for source, feature in enumerate(features):
                 if (target := self.index.get(feature.name)) is not None:
                     sources[target] = source
-            self._last_sources = features, sources, (is_absent := sources < 0)
-        return sources, is_absent
+            self._last_sources = features, sources
+        return sources
 
     def arrivals(self, rows: Rows, is_learned: Flags) -> dict[int, list[Feature]]:
         """The unknown features, by the first learned row in which each has a value.
