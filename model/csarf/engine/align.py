@@ -5,9 +5,7 @@ import math
 import numpy as np
 
 from csarf.engine.jit import kernel
-from csarf.engine.layout import Floats, Indices
-
-ABSENT = -1  # in place of a column's source
+from csarf.engine.layout import NO_FEATURE, Floats, Indices
 
 
 @kernel
@@ -16,6 +14,6 @@ def align(values: Floats, sources: Indices, largest: float, aligned: Floats) -> 
     for row in range(len(values)):
         for column in range(len(sources)):
             source = sources[column]
-            value = math.nan if source == ABSENT else values[row, np.uint64(source)]
+            value = math.nan if source == NO_FEATURE else values[row, np.uint64(source)]
             value = largest if value > largest else value
             aligned[row, column] = -largest if value < -largest else value

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csarf.engine.align import ABSENT, align
+from csarf.engine.align import align
 from csarf.engine.jit import unchecked
 from csarf.engine.lanes import WIDTH
-from csarf.engine.layout import Columns, Flags, Floats, Indices
+from csarf.engine.layout import NO_FEATURE, Columns, Flags, Floats, Indices
 
 MAX_FEATURES = 4096
 LARGEST_VALUE = 1e100  # larger ones are clipped, so that sums of squares stay finite
@@ -41,7 +41,10 @@ class Features:
         is_number = np.zeros(self.width, dtype=np.bool_)
         is_number[: len(kinds)] = ~kinds
         self.columns = Columns(len(kinds), is_number, np.flatnonzero(kinds))
-        self._last_sources: tuple[tuple[Feature, ...], Indices] = (), np.full(self.width, ABSENT)
+        self._last_sources: tuple[tuple[Feature, ...], Indices] = (
+            (),
+            np.full(self.width, NO_FEATURE),
+        )
 
     def align(self, features: Sequence[Feature], values: Floats) -> Floats:
         """Put the known columns where the engine expects them, and leave out the rest."""
@@ -55,7 +58,7 @@ class Features:
         """Each column's place among `features`. A service asks the same for every request."""
         asked, sources = self._last_sources
         if features != asked:
-            sources = np.full(self.width, ABSENT)
+            sources = np.full(self.width, NO_FEATURE)
             for source, feature in enumerate(features):
                 if (target := self.index.get(feature.name)) is not None:
                     sources[target] = source
